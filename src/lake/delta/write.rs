@@ -85,6 +85,7 @@ impl DeltaWriter {
         let (mode, now) = (commit.plan.mode, self.committer.now());
         commit.check_mode(snapshot.version.is_some())?;
         let current = self.writable(snapshot, mode)?;
+        commit.plan.check_base(&self.url(), snapshot.version)?;
         let mut actions =
             vec![Action { commit_info: Some(commit_info(commit, snapshot, now)), ..Action::default() }];
         if current.is_none() {
@@ -142,10 +143,6 @@ impl DeltaWriter {
 
 /// Compactions and changes of settings may come between. A commit that is no longer kept may have been anything.
 async fn refuse_newer_rows(commit: &Commit<'_>, snapshot: &Snapshot) -> Result<()> {
-    // It has been dropped and made anew.
-    if let Some(version) = snapshot.version.filter(|version| Some(*version) < commit.plan.base) {
-        return Err(commit.overtaken(version));
-    }
     for version in commit.plan.base.map_or(0, |base| base + 1)..snapshot.next_version() {
         let actions = read_commit(&snapshot.log, version).await?;
         if actions.is_none_or(|actions| actions.iter().any(Action::changes_data)) {

@@ -153,11 +153,7 @@ impl Commit<'_> {
 
     /// For an overwrite that would drop rows which came after it began.
     pub fn overtaken(&self, version: u64) -> Error {
-        let url = self.writer.folder.url("");
-        Error::conflict(format!(
-            "Version {version} of {url} changed its rows after this overwrite began. Nothing was committed: \
-             begin a new run"
-        ))
+        plan::overtaken(&self.writer.folder.url(""), version)
     }
 
     /// Gives back an error that says that the run is not committed and never will be, and removes its parts unless

@@ -33,6 +33,13 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Refuses to overwrite a table that is at an earlier version than when the run began. It has been dropped and
+    /// made anew, so all of its rows came later.
+    pub fn check_base(&self, url: &str, version: Option<u64>) -> Result<()> {
+        let earlier = version.filter(|&version| self.mode == Mode::Overwrite && Some(version) < self.base);
+        earlier.map_or(Ok(()), |version| Err(overtaken(url, version)))
+    }
+
     /// The columns that an append adds to a table which has `current` by now. Others may have changed them, and it is
     /// a `Conflict` if the parts would then be read wrongly.
     pub fn new_fields(&self, current: &[Field]) -> Result<Vec<&Field>> {
@@ -61,6 +68,13 @@ impl Plan {
             ))),
         }
     }
+}
+
+pub(crate) fn overtaken(url: &str, version: u64) -> Error {
+    Error::conflict(format!(
+        "Version {version} of {url} changed its rows after this overwrite began. Nothing was committed: \
+         begin a new run"
+    ))
 }
 
 /// Whether what was written as `ours` gives the same items when it is read as `theirs`.
