@@ -75,11 +75,6 @@ fn scalar(name: &str) -> Option<Type> {
         "double" => Type::Double,
         "date" => Type::Date,
         "timestamp" => Type::Timestamp { unit: TimeUnit::Micros, utc: true },
-        _ => {
-            let (precision, scale) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
-            let (precision, scale) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
-            return ((1..=38).contains(&precision) && scale <= precision)
-                .then_some(Type::Decimal { precision, scale });
-        }
+        _ => Type::parse_decimal(name)?,
     })
 }

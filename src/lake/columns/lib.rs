@@ -24,7 +24,7 @@ mod time;
 
 pub use column::{Batch, Column, Values, span};
 pub use given::Options;
-pub use lines::{Nulls, write_decimal, write_lines};
+pub use lines::{write_decimal, write_lines};
 pub use marks::MARKS_KEY;
 pub use misfits::Misfits;
 pub use names::Format;

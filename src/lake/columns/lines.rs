@@ -7,23 +7,8 @@ use segscan::error::{Error, Result};
 use segscan_item::{Discard, Document, read_value};
 use std::ops::Range;
 
-/// What a null column or field becomes. In a list or a map, it is always NULL.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nulls {
-    /// What the [`Shredder`](crate::Shredder) means by it.
-    Absent,
-    /// For rows that should show every column.
-    Null,
-}
-
 /// Appends a `{"Item":{…}}` line for each of `rows`. The batch may come from a damaged file.
-pub fn write_lines(
-    schema: &Schema,
-    batch: &Batch,
-    rows: Range<usize>,
-    nulls: Nulls,
-    out: &mut Vec<u8>,
-) -> Result<()> {
+pub fn write_lines(schema: &Schema, batch: &Batch, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
     let columns = || schema.fields.iter().zip(&batch.columns);
     if schema.fields.len() != batch.columns.len() || rows.end > batch.rows {
         return Err(Error::corrupt("The columns do not match their schema"));
@@ -34,8 +19,7 @@ pub fn write_lines(
             field.name
         )));
     }
-    let no_null_structs = schema.no_null_structs && nulls == Nulls::Absent;
-    let views = columns().map(|(field, column)| View::new(field, column, nulls, no_null_structs));
+    let views = columns().map(|(field, column)| View::new(field, column, schema.no_null_structs));
     let (extras, views): (Vec<_>, Vec<_>) = views.partition(|view| view.field.is_extra);
     let mut overridden = Vec::new();
     for row in rows {
@@ -72,12 +56,11 @@ struct View<'a> {
     /// The attribute's name as JSON, and a colon.
     label: Vec<u8>,
     children: Vec<View<'a>>,
-    writes_null: bool,
     may_be_hollow: bool,
 }
 
 impl<'a> View<'a> {
-    fn new(field: &'a Field, column: &'a Column, nulls: Nulls, no_null_structs: bool) -> Self {
+    fn new(field: &'a Field, column: &'a Column, no_null_structs: bool) -> Self {
         let mut label = vec![b'"'];
         escape(field.attribute().as_bytes(), &mut label);
         label.extend_from_slice(b"\":");
@@ -86,10 +69,7 @@ impl<'a> View<'a> {
             field,
             column,
             label,
-            children: children
-                .map(|(field, column)| Self::new(field, column, nulls, no_null_structs))
-                .collect(),
-            writes_null: field.holds_null || nulls == Nulls::Null,
+            children: children.map(|(field, column)| Self::new(field, column, no_null_structs)).collect(),
             may_be_hollow: no_null_structs && matches!(field.kind, Type::Struct(_)),
         }
     }
@@ -114,7 +94,7 @@ impl<'a> View<'a> {
     }
 
     fn write_member(&self, slot: usize, out: &mut Vec<u8>) -> Option<()> {
-        if self.writes_null || self.has(slot) {
+        if self.field.holds_null || self.has(slot) {
             out.extend_from_slice(&self.label);
             self.write_value(slot, out)?;
         }

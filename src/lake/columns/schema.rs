@@ -139,6 +139,13 @@ impl Type {
         Self::Map(Box::new(Field::new("key_value", Self::Struct(entry)).with_nullable(false)))
     }
 
+    /// From `decimal(P,S)`, as users and Delta spell it.
+    pub fn parse_decimal(name: &str) -> Option<Self> {
+        let (precision, scale) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
+        let (precision, scale) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
+        ((1..=38).contains(&precision) && scale <= precision).then_some(Self::Decimal { precision, scale })
+    }
+
     /// A struct's fields, or the one field of a list, set or map.
     pub fn children(&self) -> &[Field] {
         match self {

@@ -26,7 +26,7 @@ fn shred(schema: &Schema, items: &[Value]) -> segscan::error::Result<Batch> {
 
 fn restore(schema: &Schema, batch: &Batch) -> Vec<Value> {
     let mut out = Vec::new();
-    write_lines(schema, batch, 0..batch.rows, Nulls::Absent, &mut out).unwrap();
+    write_lines(schema, batch, 0..batch.rows, &mut out).unwrap();
     let lines = serde_json::Deserializer::from_slice(&out).into_iter::<Value>();
     lines.map(|line| line.unwrap()["Item"].take()).collect()
 }
@@ -137,9 +137,6 @@ fn an_extra_column_that_others_have_spoilt_is_corrupt() {
     for text in ["", "[]", r#"{"a":1}"#, "{}}\n{\"Item\":{}"] {
         let values = Values::Bytes { offsets: vec![0, text.len() as u32], data: text.into() };
         let batch = Batch { rows: 1, columns: vec![Column { valid: vec![true], values }] };
-        assert_eq!(
-            write_lines(&schema, &batch, 0..1, Nulls::Absent, &mut Vec::new()).unwrap_err().code,
-            "Corrupt"
-        );
+        assert_eq!(write_lines(&schema, &batch, 0..1, &mut Vec::new()).unwrap_err().code, "Corrupt");
     }
 }

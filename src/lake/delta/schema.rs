@@ -62,12 +62,8 @@ fn member<'a>(name: &str, kind: &'a Value, nullable: &Value) -> std::result::Res
 }
 
 fn parse_scalar(name: &str) -> Option<Type> {
-    let Some(digits) = name.strip_prefix("decimal(") else {
-        return SCALARS.into_iter().find(|(known, _)| *known == name).map(|(_, kind)| kind);
-    };
-    let (precision, scale) = digits.strip_suffix(')')?.split_once(',')?;
-    let (precision, scale) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
-    ((1..=38).contains(&precision) && scale <= precision).then_some(Type::Decimal { precision, scale })
+    let known = SCALARS.into_iter().find(|(known, _)| *known == name);
+    known.map(|(_, kind)| kind).or_else(|| Type::parse_decimal(name))
 }
 
 /// Adds columns to a schema, or to none. Those that it has stay as they are, comments and all.

@@ -25,7 +25,7 @@ pub struct Footer {
 }
 
 impl Footer {
-    pub const BYTES: usize = 40;
+    const BYTES: usize = 40;
 
     /// From bytes that end where the file does.
     pub fn parse(tail: &[u8]) -> Result<Self> {

@@ -8,7 +8,7 @@ use crate::protocol::check_readable;
 use crate::schema;
 use futures::stream::{self, LocalBoxStream, StreamExt, TryStreamExt};
 use segscan::error::{Error, Result, code};
-use segscan_columns::{Column, Field, Nulls, Schema, write_lines};
+use segscan_columns::{Column, Field, Schema};
 use segscan_parquet::ParquetFile;
 use segscan_store::Folder;
 use segscan_stored::{Description, Facts, Files, Opening, Run};
@@ -133,11 +133,7 @@ impl Version {
             let mut batch = batch?;
             let slots = vec![0; batch.rows];
             batch.columns.extend(constants.iter().map(|constant| constant.take(&slots)));
-            let mut lines = Vec::with_capacity(3 * batch.size());
-            write_lines(&schema, &batch, 0..batch.rows, Nulls::Absent, &mut lines).map_err(|error| {
-                Error { message: format!("{url} cannot be read: {}", error.message), ..error }
-            })?;
-            Ok(Run::lines(lines))
+            file.items(&schema, &batch)
         });
         Ok(runs.boxed_local())
     }

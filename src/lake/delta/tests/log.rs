@@ -64,15 +64,7 @@ fn a_checkpoint_holds_what_its_commits_did() {
     let replayed = load(&world, None).unwrap();
     assert_eq!((read.checkpoint, head.checkpoint, replayed.checkpoint), (Some(1), Some(1), None));
     assert_eq!(replayed.files.keys().take(3).collect::<Vec<_>>(), ["a", "e", "f"]);
-    let untagged = |snapshot: &Snapshot| {
-        snapshot
-            .files
-            .values()
-            .cloned()
-            .map(|add| crate::log::action::Add { tags: None, ..add })
-            .collect::<Vec<_>>()
-    };
-    assert!(untagged(&read) == untagged(&replayed));
+    assert!(read.files == replayed.files);
     assert_eq!(read.tombstones.keys().collect::<Vec<_>>(), ["a2", "b c"], "the old one has expired");
     for other in [&read, &head] {
         assert_eq!((other.head().unwrap(), &other.txns), (replayed.head().unwrap(), &replayed.txns));

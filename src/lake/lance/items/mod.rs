@@ -6,7 +6,7 @@ mod values;
 use crate::{Batches, Budget, Dataset, manifest};
 use futures::stream::{self, LocalBoxStream, StreamExt, TryStreamExt};
 use segscan::error::{Error, Result, code};
-use segscan_columns::{Batch, Nulls, Schema, write_lines};
+use segscan_columns::{Batch, Schema, write_lines};
 use segscan_store::Folder;
 use segscan_stored::{Description, Facts, Files, Opening, Run};
 use std::rc::Rc;
@@ -80,7 +80,7 @@ impl Items {
         let step = batch.rows.div_ceil(batch.size() / RUN_BYTES + 1).max(1);
         (0..batch.rows).step_by(step).map(move |start| {
             let mut lines = Vec::new();
-            write_lines(&self.schema, &batch, start..batch.rows.min(start + step), Nulls::Absent, &mut lines)
+            write_lines(&self.schema, &batch, start..batch.rows.min(start + step), &mut lines)
                 .map_err(|error| Error { message: format!("{}: {}", self.url, error.message), ..error })?;
             Ok(Run::lines(lines))
         })

@@ -27,7 +27,6 @@ fn plain(field: &stored::Field) -> std::result::Result<Field, String> {
     let kind = match &field.kind {
         stored::Type::Unsupported(what) => return Err(what.clone()),
         stored::Type::Struct => Some(Type::Struct(children)),
-        stored::Type::List if field.logical_type == "map" => children.pop().map(Box::new).map(Type::Map),
         stored::Type::List => children.pop().map(Box::new).map(Type::List),
         kind => leaf(kind, &field.logical_type),
     };

@@ -3,7 +3,6 @@
 use super::ParquetFile;
 use futures::stream::{LocalBoxStream, StreamExt};
 use segscan::error::{Error, Result, code};
-use segscan_columns::{Nulls, write_lines};
 use segscan_store::Folder;
 use segscan_stored::{Description, Facts, Files, Opening, Run};
 use std::rc::Rc;
@@ -37,12 +36,6 @@ impl Files for OneFile {
     fn read(&self, part: usize, skip: u64) -> LocalBoxStream<'_, Result<Run>> {
         let schema = self.file.schema();
         let batches = self.file.clone().read(part..part + 1, (0..schema.fields.len()).collect(), skip);
-        let runs = batches.map(|batch| {
-            let batch = batch?;
-            let mut lines = Vec::with_capacity(3 * batch.size());
-            let written = write_lines(schema, &batch, 0..batch.rows, Nulls::Absent, &mut lines);
-            written.map(|()| Run::lines(lines)).map_err(|error| self.file.source.blame(error))
-        });
-        runs.boxed_local()
+        batches.map(|batch| self.file.items(schema, &batch?)).boxed_local()
     }
 }

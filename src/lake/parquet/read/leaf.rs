@@ -1,7 +1,7 @@
 //! Decodes some rows of one of a file's columns.
 
 use super::pages::Pages;
-use super::{Source, damaged};
+use super::{damaged, source::Source};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::schema::types::ColumnDescPtr;

@@ -7,22 +7,23 @@ mod guard;
 mod leaf;
 mod pages;
 mod schema;
+mod source;
 
 pub use files::open_files;
 
 use crate::notes::Notes;
-use bytes::Bytes;
 use futures::stream::{self, LocalBoxStream, StreamExt};
 use group::Group;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
-use segscan::error::{Error, Result, code};
-use segscan_columns::{Batch, Schema};
+use parquet::file::metadata::ParquetMetaData;
+use segscan::error::{Error, Result};
+use segscan_columns::{Batch, Schema, write_lines};
 use segscan_store::{Folder, Object, Span};
+use segscan_stored::Run;
+use source::Source;
 use std::{fmt::Display, ops::Range, rc::Rc};
 
 /// The first read, which holds most footers and all of a small file.
 const TAIL_BYTES: u64 = 256 << 10;
-const MAX_FOOTER_BYTES: u64 = 256 << 20;
 
 pub struct ParquetFile {
     source: Source,
@@ -39,17 +40,13 @@ impl ParquetFile {
         Self::with_tail(folder, key, folder.require(key, Span::Suffix(TAIL_BYTES)).await?).await
     }
 
-    pub async fn find(folder: &Folder, key: &str) -> Result<Option<Rc<Self>>> {
+    async fn find(folder: &Folder, key: &str) -> Result<Option<Rc<Self>>> {
         let Some(tail) = folder.get(key, Span::Suffix(TAIL_BYTES)).await? else { return Ok(None) };
         Self::with_tail(folder, key, tail).await.map(Some)
     }
 
-    async fn with_tail(
-        folder: &Folder,
-        key: &str,
-        Object { bytes, size, version }: Object,
-    ) -> Result<Rc<Self>> {
-        let source = Source { folder: folder.clone(), key: key.into(), size, version, tail: bytes.into() };
+    async fn with_tail(folder: &Folder, key: &str, tail: Object) -> Result<Rc<Self>> {
+        let source = Source::new(folder, key, tail);
         let file = async {
             let metadata = source.footer().await?;
             let Notes { marks, checksums, .. } = Notes::read(metadata.file_metadata())?;
@@ -84,10 +81,6 @@ impl ParquetFile {
         &self.schema
     }
 
-    pub fn rows(&self) -> u64 {
-        self.metadata.file_metadata().num_rows() as u64
-    }
-
     pub fn groups(&self) -> usize {
         self.metadata.num_row_groups()
     }
@@ -118,6 +111,13 @@ impl ParquetFile {
         });
         batches.boxed_local()
     }
+
+    /// One of its batches as items. A table may give the columns another `schema` than the file's own.
+    pub fn items(&self, schema: &Schema, batch: &Batch) -> Result<Run> {
+        let mut lines = Vec::with_capacity(3 * batch.size());
+        write_lines(schema, batch, 0..batch.rows, &mut lines).map_err(|error| self.source.blame(error))?;
+        Ok(Run::lines(lines))
+    }
 }
 
 struct Rows {
@@ -145,64 +145,6 @@ impl Rows {
                 Some(left) => self.skip = left,
                 None => self.open = Some(Group::open(&self.file, index, &self.columns).await?),
             }
-        }
-    }
-}
-
-/// The file's bytes as they were when it was opened.
-#[derive(Clone)]
-struct Source {
-    folder: Folder,
-    key: String,
-    size: u64,
-    version: String,
-    tail: Bytes,
-}
-
-impl Source {
-    /// The range lies within the file.
-    async fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        let length = range.end - range.start;
-        if let Some(start) = range.start.checked_sub(self.size.saturating_sub(self.tail.len() as u64)) {
-            return Ok(self.tail.slice(start as usize..(start + length) as usize));
-        }
-        if length == 0 {
-            return Ok(Bytes::new());
-        }
-        let Object { bytes, size, version } = self.folder.require(&self.key, Span::Range(range)).await?;
-        if (size, &version, bytes.len() as u64) != (self.size, &self.version, length) {
-            return Err(Error::conflict(format!(
-                "{} was replaced while it was read",
-                self.folder.url(&self.key)
-            )));
-        }
-        Ok(bytes.into())
-    }
-
-    async fn footer(&self) -> Result<ParquetMetaData> {
-        if self.tail.ends_with(b"PARE") {
-            return Err(Error::unsupported("it is encrypted"));
-        }
-        let length = self
-            .tail
-            .strip_suffix(b"PAR1")
-            .and_then(<[u8]>::last_chunk)
-            .map(|bytes| u32::from_le_bytes(*bytes));
-        let length =
-            length.map(u64::from).filter(|&length| length + 12 <= self.size && length <= MAX_FOOTER_BYTES);
-        let length = length.ok_or_else(|| damaged("it is not a Parquet file, or is cut short"))?;
-        let end = self.size - 8;
-        ParquetMetaDataReader::decode_metadata(&self.read(end - length..end).await?).map_err(damaged)
-    }
-
-    /// Names the file in an error about its contents.
-    fn blame(&self, error: Error) -> Error {
-        if ![code::CORRUPT, code::UNSUPPORTED].contains(&&*error.code) {
-            return error;
-        }
-        Error {
-            message: format!("{} cannot be read: {}", self.folder.url(&self.key), error.message),
-            ..error
         }
     }
 }

@@ -4,7 +4,7 @@
 //! a window into pages, which are decompressed here and queued for its column reader.
 
 use super::guard::guard;
-use super::{Source, damaged};
+use super::{damaged, source::Source};
 use bytes::{Buf, Bytes};
 use parquet::basic::{Compression, CompressionCodec};
 use parquet::column::page::{Page, PageMetadata, PageReader};
