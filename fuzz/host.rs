@@ -1,9 +1,10 @@
 //! A host that never waits.
 
+use crate::response::response;
 use futures::future::{LocalBoxFuture, ready};
 use segscan::aws::Credentials;
 use segscan::error::Result;
-use segscan::host::{CallStart, Headers, Host, Request, Response, Span};
+use segscan::host::{CallStart, Host, Request, Response, Span};
 use std::{cell::Cell, rc::Rc};
 
 const LAST_PAGE: &str = r#"{"Items":[{"pk":{"S":"a"}},{"pk":{"S":"b"}}],"Count":2,"ScannedCount":2}"#;
@@ -11,18 +12,6 @@ const LAST_PAGE: &str = r#"{"Items":[{"pk":{"S":"a"}},{"pk":{"S":"b"}}],"Count":
 #[derive(Default)]
 pub struct Instant {
     now: Rc<Cell<f64>>,
-}
-
-struct NoHeaders;
-
-impl Headers for NoHeaders {
-    fn get(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn date(&self) -> Option<f64> {
-        None
-    }
 }
 
 impl Host for Instant {
@@ -40,8 +29,7 @@ impl Host for Instant {
     }
 
     fn send(&self, _: Request) -> LocalBoxFuture<'static, Result<Response>> {
-        let (headers, body) = (Box::new(NoHeaders), LAST_PAGE.into());
-        Box::pin(ready(Ok(Response { status: 200, headers, body, shows_encoding: true })))
+        Box::pin(ready(Ok(response(200, LAST_PAGE))))
     }
 
     fn credentials(&self, _: bool) -> LocalBoxFuture<'static, Result<Credentials>> {

@@ -4,6 +4,8 @@ mod files;
 mod host;
 mod records;
 mod replies;
+#[path = "../tests/core/response.rs"]
+mod response;
 
 pub fn target(name: &str) -> fn(&[u8]) {
     match name {

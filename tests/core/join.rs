@@ -1,5 +1,6 @@
 //! Each row gets a `user`, which gets its `team`, and queries for `events`, each of which gets a `team` too.
 
+use crate::bill::{Bill, billed};
 use crate::resume::{read_in_slices, with_faults};
 use crate::table::{Table, key_of};
 use crate::world::{Answer, World, settings};
@@ -8,7 +9,7 @@ use segscan::host::Host;
 use segscan::join::{JoinSettings, KeyPart, Piece, Spec};
 use segscan::scan::{Format, Input, Settings, StopAfter};
 use serde_json::{Value, json};
-use std::{cell::RefCell, rc::Rc};
+use std::rc::Rc;
 
 fn number(value: u64) -> Value {
     json!({ "N": value.to_string() })
@@ -94,24 +95,9 @@ fn joined(count: usize) -> Settings {
     }
 }
 
-/// When each request was served, whether it was a join's, and what it cost.
-type Bill = Rc<RefCell<Vec<(f64, bool, f64)>>>;
-
-fn steady_world(rows: u64) -> (Rc<World>, Bill) {
-    let (table, mut rng, bill) =
-        (Table::new(rows, |_| 200), Rng::with_seed(1), Rc::new(RefCell::new(Vec::new())));
-    let written = bill.clone();
-    let world = World::new(1, move |request, now| {
-        let reply = serve(&table, request, &mut rng, false);
-        let capacity = reply["ConsumedCapacity"].get(0).unwrap_or(&reply["ConsumedCapacity"]);
-        written.borrow_mut().push((
-            now,
-            request["Segment"].is_null(),
-            capacity["CapacityUnits"].as_f64().unwrap(),
-        ));
-        reply.into()
-    });
-    (world, bill)
+fn steady_world(rows: u64) -> (Rc<World>, Rc<Bill>) {
+    let (table, mut rng) = (Table::new(rows, |_| 200), Rng::with_seed(1));
+    billed(move |request| serve(&table, request, &mut rng, false))
 }
 
 #[test]
@@ -167,17 +153,8 @@ fn the_rate_covers_joined_reads() {
             Format::Checksum,
             0.0,
         );
-        let mut spent = 0.0;
-        for &(ms, _, units) in bill.borrow().iter() {
-            spent += units;
-            assert!(spent <= rate * (ms / 1000.0 + 2.0), "{spent} units by {ms} ms at {rate}/s");
-        }
-        assert!(run.stats.done && run.stats.totals.read_units == spent);
-        assert!(
-            (spent / world.now() * 1000.0 / rate - 1.0).abs() < 0.05,
-            "{spent} units in {} ms at {rate}/s",
-            world.now()
-        );
+        bill.assert_rate(rate, 0.0, "joins");
+        assert!(run.stats.done && run.stats.totals.read_units == bill.units(|_| true));
     }
 }
 
@@ -187,7 +164,7 @@ fn a_join_keeps_to_its_own_rate() {
     let mut settings = joined(1);
     settings.join.as_mut().unwrap().joins[0].units_per_second = Some(40.0);
     assert_eq!(world.read(settings).items.len(), 5000);
-    let spent: f64 = bill.borrow().iter().filter(|(_, is_join, _)| *is_join).map(|(.., units)| units).sum();
+    let spent = bill.units(|charge| charge.is_join);
     assert!((spent / world.now() * 1000.0 / 40.0 - 1.0).abs() < 0.05, "{spent} units in {} ms", world.now());
 }
 

@@ -1,7 +1,9 @@
 //! The core under virtual time, against a simulated DynamoDB.
 
+mod bill;
 mod join;
 mod pace;
+mod response;
 mod resume;
 mod retry;
 mod table;

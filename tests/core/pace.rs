@@ -1,36 +1,10 @@
+use crate::bill::billed;
 use crate::table::{ItemBytes, Table};
 use crate::world::{World, settings};
 use segscan::host::Host;
 use segscan::scan::{Format, Settings, StopAfter};
 use serde_json::{Value, json};
 use std::{cell::RefCell, rc::Rc};
-
-/// When each request was served, and what it cost.
-type Bill = Rc<RefCell<Vec<(f64, f64)>>>;
-
-fn billed(serve: impl Fn(&Value) -> Value + 'static) -> (Rc<World>, Bill) {
-    let bill = Bill::default();
-    let written = bill.clone();
-    let world = World::new(1, move |request, now| {
-        let reply = serve(request);
-        written
-            .borrow_mut()
-            .push((now, reply["ConsumedCapacity"]["CapacityUnits"].as_f64().unwrap_or(128.0)));
-        reply.into()
-    });
-    (world, bill)
-}
-
-/// At no time may more have been spent than the rate allows, plus two seconds' worth and `forced`.
-fn assert_rate(bill: &Bill, rate: f64, forced: f64, what: &str) {
-    let mut spent = 0.0;
-    for &(ms, units) in bill.borrow().iter() {
-        spent += units;
-        assert!(spent <= rate * (ms / 1000.0 + 2.0) + forced, "{what}: {spent} units by {ms} ms at {rate}/s");
-    }
-    let average = spent / bill.borrow().last().unwrap().0 * 1000.0;
-    assert!((average / rate - 1.0).abs() < 0.05, "{what}: {average} units/s for {rate}");
-}
 
 fn limited(rate: f64, segments: u32) -> Settings {
     Settings { read_units_per_second: Some(rate), segments: Some(segments), ..settings() }
@@ -60,7 +34,7 @@ fn holds_the_rate_from_5_to_40_000() {
             let table = Table::new(items, size);
             let (world, bill) = billed(move |request| table.scan(request));
             assert_eq!(count(&world, limited(rate, 16)).stats.totals.items, items);
-            assert_rate(&bill, rate, mean as f64 / 8192.0 + 1.0, name);
+            bill.assert_rate(rate, mean as f64 / 8192.0 + 1.0, name);
         }
     }
 }
@@ -92,7 +66,7 @@ fn empty_pages_that_cost_much_are_paced_with_or_without_the_capacity_field() {
         });
         let run = world.read(limited(50.0, 32));
         assert!(run.stats.done && run.stats.totals.read_units_estimated == estimated);
-        assert_rate(&bill, 50.0, 128.0, "empty pages");
+        bill.assert_rate(50.0, 128.0, "empty pages");
     }
 }
 
@@ -104,7 +78,7 @@ fn a_long_segment_gets_the_whole_rate_even_on_a_slow_network() {
         let (world, bill) = billed(move |request| table.scan(request));
         world.latency_ms.set(latency);
         count(&world, limited(rate, 16));
-        assert_rate(&bill, rate, 0.0, "skewed");
+        bill.assert_rate(rate, 0.0, "skewed");
     }
 }
 
@@ -122,7 +96,7 @@ fn slices_get_no_fresh_burst() {
         while let Some(next) = count(&world, Settings { cursor, stop_after, ..limited(50.0, 8) }).cursor {
             cursor = Some(next);
         }
-        assert_rate(&bill, 50.0, 0.0, "slices");
+        bill.assert_rate(50.0, 0.0, "slices");
     }
 }
 
@@ -131,12 +105,8 @@ fn a_slow_consumer_saves_up_no_burst() {
     let table = Table::new(2000, |_| 4096);
     let (world, bill) = billed(move |request| table.scan(request));
     world.read_slowly(limited(20.0, 16), Format::Count, 60_000.0).outcome.unwrap();
-    for (from, &(start, _)) in bill.borrow().iter().enumerate() {
-        let second: f64 = bill.borrow()[from..]
-            .iter()
-            .take_while(|(ms, _)| *ms < start + 1000.0)
-            .map(|(_, units)| units)
-            .sum();
+    for start in bill.charges.borrow().iter().map(|charge| charge.ms) {
+        let second = bill.units(|charge| (start..start + 1000.0).contains(&charge.ms));
         assert!(second <= 20.0 * 3.0, "{second} units in the second from {start}");
     }
 }
@@ -148,7 +118,7 @@ fn a_spending_cap_is_kept_to_within_the_rounding_of_a_page() {
         let (world, bill) = billed(move |request| table.scan(request));
         let stop_after = StopAfter { read_units: Some(cap), ..StopAfter::default() };
         let run = count(&world, Settings { stop_after, ..settings() });
-        let spent: f64 = bill.borrow().iter().map(|(_, units)| units).sum();
+        let spent = bill.units(|_| true);
         assert!(run.cursor.is_some() && spent >= cap && spent <= cap * 1.02 + 1.0, "{spent} of {cap}");
         assert!(world.now() < 2000.0, "a cap is no rate");
     }

@@ -1,10 +1,11 @@
 //! A host whose clock jumps to the next timer whenever nothing else can run.
 
+use crate::response::response;
 use futures::channel::oneshot;
 use futures::future::{LocalBoxFuture, join};
 use segscan::aws::{Connection, Credentials, Retry};
 use segscan::error::{Error, Result, code};
-use segscan::host::{CallStart, Headers, Host, Request, Response, Span};
+use segscan::host::{CallStart, Host, Request, Response, Span};
 use segscan::item::Numbers;
 use segscan::scan::{Format, Input, Scan, Settings, Stats, StopAfter, Wanted};
 use serde_json::{Value, json};
@@ -136,18 +137,6 @@ impl Wake for Woken {
     }
 }
 
-struct NoHeaders;
-
-impl Headers for NoHeaders {
-    fn get(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn date(&self) -> Option<f64> {
-        None
-    }
-}
-
 impl Host for World {
     fn now(&self) -> f64 {
         self.now.get()
@@ -171,12 +160,7 @@ impl Host for World {
         Box::pin(async {
             delay.await;
             match answer {
-                Answer::Reply(status, body) => Ok(Response {
-                    status,
-                    headers: Box::new(NoHeaders),
-                    body: body.into(),
-                    shows_encoding: true,
-                }),
+                Answer::Reply(status, body) => Ok(response(status, &body)),
                 Answer::Dropped => Err(Error::new(code::NETWORK, "dropped")),
                 Answer::Hangs => std::future::pending().await,
             }
