@@ -70,8 +70,9 @@ impl Retries {
         self.allowance.get().checked_sub(1).inspect(|&left| self.allowance.set(left)).is_some()
     }
 
-    /// Makes attempts until one succeeds, telling each whether it is a retry. A retry that the allowance cannot pay for gives `BudgetTooSmall`.
-    /// `on_retry` is told of each failure that is retried, and whether it was a throttle.
+    /// Makes attempts until one succeeds, telling each whether it is a retry. A retry that the allowance cannot
+    /// pay for gives `BudgetTooSmall`. `on_retry` is told of each failure that is retried, and whether it was a
+    /// throttle.
     pub async fn run<T>(
         &self,
         mut attempt: impl AsyncFnMut(bool) -> std::result::Result<T, Failure>,

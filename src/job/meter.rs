@@ -4,11 +4,10 @@
 
 use crate::record;
 use segscan::error::Result;
+use segscan::scan::pace::THRIFTY_UNITS;
 use serde::{Deserialize, Serialize};
 
 const GRANT_MS: f64 = 100.0;
-/// Reads are rounded up to half a unit, which smaller grants would mostly be spent on.
-const THRIFTY_UNITS: f64 = 4.0;
 /// How much unspent time may be made up for later.
 const MAX_CREDIT_MS: f64 = 250.0;
 /// A time further ahead came from a wrong clock, and would stop the paying off.

@@ -49,7 +49,7 @@ pub enum Link {
     Many(Vec<Link>),
 }
 
-/// Calls `visit` for each lookup that `links` lead to directly, and with `None` for each missing key.
+/// Calls `visit` for each lookup that `link` leads to directly, and with `None` for each missing key.
 pub fn each(link: &Link, visit: &mut dyn FnMut(Option<&Shared>)) {
     match link {
         Link::NoKey => visit(None),

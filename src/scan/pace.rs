@@ -9,7 +9,7 @@ use miniserde::{Deserialize, Serialize};
 /// A request aims at this much of the rate, plus whatever is unspent.
 const REQUEST_MS: f64 = 250.0;
 /// Reads are rounded up to half a unit, which smaller pages would mostly be spent on.
-const THRIFTY_UNITS: f64 = 4.0;
+pub const THRIFTY_UNITS: f64 = 4.0;
 const LEAST_UNITS: f64 = 0.5;
 /// How much unspent time may be made up for later.
 const MAX_CREDIT_MS: f64 = 1000.0;

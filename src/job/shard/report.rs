@@ -66,8 +66,7 @@ pub struct Outlook {
 impl Shard {
     pub fn outlook(&self, consumer: &str, now: u64) -> Outlook {
         let times = || (0..self.segments.len()).filter_map(|at| Some((at, self.free_at(at, consumer)?)));
-        let others =
-            self.group.pending_counts().filter(|&(name, count)| count > 0 && name != consumer.as_bytes());
+        let others = self.group.pending_counts().filter(|&(name, _)| name != consumer.as_bytes());
         Outlook {
             free_at: times().map(|(_, time)| time).min(),
             has_backlog: times().any(|(at, time)| time <= now && !self.is_new(at)),
