@@ -71,6 +71,13 @@ export function fields(
   };
 }
 
+export const stopAfterRule = /* @__PURE__ */ fields({
+  ms: positive,
+  requests: integer(1),
+  readUnits: positive,
+  items: integer(1),
+});
+
 function suggest(unknown: string, names: string[]): string {
   const pairs = (name: string) =>
     [...`^${name.toLowerCase()}`].map((_, at, all) => all[at] + (all[at + 1] ?? "$"));

@@ -10,6 +10,7 @@ import {
   record,
   refused,
   rule,
+  stopAfterRule,
   text,
 } from "./check.ts";
 import { connectionRules, finite, resolveConnection } from "./connection.ts";
@@ -45,7 +46,7 @@ const readerRules: Record<keyof QueryOptions, Rule> = {
   maxBufferBytes: positive,
   onProgress: callable,
   cursor: rule("a string from cursor()", (value) => typeof value === "string"),
-  stopAfter: fields({ ms: positive, requests: integer(1), readUnits: positive, items: integer(1) }),
+  stopAfter: stopAfterRule,
   readUnitsPerSecond: positive,
   join: record,
   joinConcurrency: integer(1, MAX_CONCURRENCY),

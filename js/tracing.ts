@@ -1,10 +1,9 @@
 // Spans under OpenTelemetry's names for DynamoDB and S3.
-
 import type { Span, Tracer } from "./types.ts";
 
 const [CLIENT_KIND, ERROR_STATUS] = [2, 2];
 
-/** `JsSpan` in `src/wasm/host.rs`. The arguments are JSON of the types in `src/host.rs`. */
+/** `JsSpan` in `src/wasm/host/host.rs`. The arguments are JSON of the types in `src/host.rs`. */
 export interface CallSpan {
   retry(error: string): void;
   succeed(end: string, requestId: string | undefined): void;

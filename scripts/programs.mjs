@@ -78,12 +78,15 @@ async function installOnce(name, wanted, install) {
   const folder = join(tools, name);
   const [stamp, lock] = [`${folder}.installed`, `${folder}.lock`];
   mkdirSync(tools, { recursive: true });
-  while (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
+  const isInstalled = () => existsSync(stamp) && readFileSync(stamp, "utf8") === wanted;
+  while (!isInstalled()) {
     if (!takeLock(lock)) {
       await sleep(500);
       continue;
     }
     try {
+      // The lock's last holder may have finished since the look, and be using the folder.
+      if (isInstalled()) break;
       rmSync(folder, { recursive: true, force: true });
       await install(folder);
       writeFileSync(stamp, wanted);

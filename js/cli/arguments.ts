@@ -1,7 +1,9 @@
 // Parsers for the values of flags.
+
 import { readFileSync } from "node:fs";
 import { InvalidArgumentError } from "commander";
 import { ExactNumber } from "segscan";
+import { isObject, parseWithDigits } from "../json.ts";
 
 /** An unset shell variable must not turn into "no filter" or "the default profile". */
 export function nonEmpty(text: string): string {
@@ -49,37 +51,22 @@ export function textOrFile(text: string): string {
   return nonEmpty(text.trim());
 }
 
-const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.e+-]*)/gi;
 /** At most 15 digits and a small exponent, which a double always keeps. */
 const SHORT_NUMBER = /^-?(?:\d\.?){1,15}(?:e[+-]?\d\d?)?$/i;
 
-/** `JSON.parse` rounds, and on Node 20 hides the digits. So each number goes through it as its place in a list. */
-function parseExactly(json: string): unknown {
-  // First as it was written, for an error that quotes the user's own text.
-  JSON.parse(json);
-  const numbers: unknown[] = [];
-  const indexed = json.replace(JSON_STRING_OR_NUMBER, (token, digits) =>
-    digits
-      ? String(numbers.push(SHORT_NUMBER.test(digits) ? Number(digits) : new ExactNumber(digits)) - 1)
-      : token,
-  );
-  return JSON.parse(indexed, (_, value) => (typeof value === "number" ? numbers[value] : value));
-}
+const toNumber = (digits: string) => (SHORT_NUMBER.test(digits) ? Number(digits) : new ExactNumber(digits));
 
 export function jsonObject(text: string): Record<string, unknown> {
   const json = textOrFile(text);
   let value: unknown;
   try {
-    value = parseExactly(json);
+    value = parseWithDigits(json, toNumber);
   } catch (error) {
     throw new InvalidArgumentError(`It is not JSON: ${(error as Error).message}.`);
   }
   if (isObject(value)) return value;
   throw new InvalidArgumentError("Give a JSON object.");
 }
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 
 /** For a flag that may be given several times. */
 export const repeated = (text: string, earlier: string[] = []) => [...earlier, textOrFile(text)];

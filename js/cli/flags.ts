@@ -32,6 +32,8 @@ export interface SourceFlags extends ConnectionFlags, InputFlags {
   quiet?: boolean;
 }
 
+export const MAX_SEGMENTS = 1_000_000;
+
 export function addKeyFlags(command: Command): void {
   command
     .optionsGroup("Key:")
@@ -42,7 +44,7 @@ export function addKeyFlags(command: Command): void {
 export function addSegmentFlags(command: Command): void {
   command
     .optionsGroup("Speed and limits:")
-    .option("--segments <n>", "parts to split the table into (default: 8)", wholeNumber(1_000_000))
+    .option("--segments <n>", "parts to split the table into (default: 8)", wholeNumber(MAX_SEGMENTS))
     .option("--concurrency <n>", "segments read at once (default: up to 16)", wholeNumber());
 }
 
@@ -52,7 +54,7 @@ export function addJoinFlags(command: Command): void {
     .option("--join <json>", "add the items that each item points at; may be repeated", addJoins)
     .option("--join-concurrency <n>", "their requests at once (default: 16)", wholeNumber(1024))
     .option("--join-cache-bytes <n>", "for keys that repeat (default: 16 MiB)", wholeNumber(undefined, 0))
-    .option("--max-joined-bytes <n>", "the most for one item (default: 16 MiB)", wholeNumber());
+    .option("--max-joined-bytes <n>", "the most for one item (default: 16 MiB)", wholeNumber(256 * 2 ** 20));
 }
 
 /** What `scan`, `query` and `count` take. */

@@ -1,6 +1,6 @@
 // The table that a command reads, as its flags describe it.
 import { type Item, query, type Reader, type ScanOptions, type Stats, scan } from "segscan";
-import { type Connection, connect } from "./connection.ts";
+import { type Connection, type ConnectionFlags, connect } from "./connection.ts";
 import { EXIT, Stop, usageError } from "./exit.ts";
 import type { SourceFlags } from "./flags.ts";
 import { buildRequest, isQuery, type Request } from "./input/request.ts";
@@ -28,28 +28,41 @@ export async function connectToTable(table: string, flags: SourceFlags): Promise
   return connection;
 }
 
+/** The flags as they apply to a further table, whose `own` come first. */
+export function forOtherTable<Flags extends SourceFlags>(
+  table: string,
+  flags: Flags,
+  own: ConnectionFlags,
+): Flags {
+  return {
+    ...flags,
+    profile: own.profile ?? flags.profile,
+    region: own.region ?? regionOfArn(table) ?? flags.region,
+    endpointUrl: own.endpointUrl ?? flags.endpointUrl,
+  };
+}
+
 export const retryOf = (flags: SourceFlags) => ({
   attempts: flags.maxAttempts,
   timeoutMs: flags.requestTimeout,
   throttleMs: flags.throttleTimeout,
 });
 
+/** What a reader and a job both take. */
+export function readingOptions({ connection, flags }: Source) {
+  const { segments, concurrency, readUnitsPerSecond } = flags;
+  const { join, joinConcurrency, joinCacheBytes, maxJoinedBytes } = flags;
+  return {
+    ...connection.options,
+    ...{ segments, concurrency, readUnitsPerSecond, join, joinConcurrency, joinCacheBytes, maxJoinedBytes },
+  };
+}
+
 /** Checks the cursor, and sends nothing yet. Do not read it if `isFinished` holds for its stats. */
 export function openReader(source: Source, own: ScanOptions): Reader<Item> {
-  const { input, flags, connection } = source;
+  const { input, flags } = source;
   const open = (stopAfter?: ScanOptions["stopAfter"]) => {
-    const { segments, concurrency, readUnitsPerSecond } = flags;
-    const { join, joinConcurrency, joinCacheBytes, maxJoinedBytes } = flags;
-    const joins = { join, joinConcurrency, joinCacheBytes, maxJoinedBytes };
-    const options = {
-      ...connection.options,
-      segments,
-      concurrency,
-      readUnitsPerSecond,
-      stopAfter,
-      ...joins,
-      ...own,
-    };
+    const options = { ...readingOptions(source), stopAfter, ...own };
     return isQuery(input) ? query(input, options) : scan(input, options);
   };
   // `--max-items` counts over all runs of a cursor, and the library's budgets over one.

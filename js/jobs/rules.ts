@@ -1,4 +1,4 @@
-import { fields, integer, positive, type Rule, rule } from "../check.ts";
+import { integer, type Rule, rule, stopAfterRule } from "../check.ts";
 import { connectionRules } from "../connection.ts";
 import type { WorkOptions } from "./types.ts";
 
@@ -18,6 +18,6 @@ export const workRules: Record<keyof WorkOptions, Rule> = {
   consumer: consumerName,
   // Each held segment has a reader, with a wasm instance.
   concurrency: integer(1, 256),
-  stopAfter: fields({ ms: positive, requests: integer(1), readUnits: positive, items: integer(1) }),
+  stopAfter: stopAfterRule,
   signal: connectionRules.signal,
 };

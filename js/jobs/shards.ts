@@ -6,7 +6,7 @@ import { damaged, type Known, type Records } from "./records.ts";
 import type { ConsumerInfo, PendingSegment, SegmentFailure } from "./types.ts";
 
 /** `SHARD_SEGMENTS` in `src/job/shard.rs`. */
-export const SHARD_SEGMENTS = 16;
+const SHARD_SEGMENTS = 16;
 const MAX_KNOWN = 256;
 
 export const shardOf = (segment: number): number => Math.floor(segment / SHARD_SEGMENTS);

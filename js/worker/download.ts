@@ -1,7 +1,7 @@
 // One reply's scan, from taking a place to giving it back. Nothing here is seen by another request.
 import { type Reader, type ScanOptions, SegscanError, type Stats, scan } from "segscan";
 import { Meter } from "./meter.ts";
-import type { Order } from "./parameters.ts";
+import type { Order } from "./order.ts";
 import { BUFFER_BYTES, type Place, release, renew, takePlace } from "./places.ts";
 import { Refusal } from "./problems.ts";
 import type { Settings } from "./settings.ts";

@@ -1,20 +1,7 @@
-// What a client may decide: the query parameters, and the cursor in a POST's body.
-import { ExactNumber, type Reader, type ScanInput } from "segscan";
-import { badRequest, Refusal } from "./problems.ts";
-import type { Settings } from "./settings.ts";
-
-export interface Order {
-  input: ScanInput;
-  segments: number | undefined;
-  concurrency: number | undefined;
-  readUnitsPerSecond: number | undefined;
-  items: number | undefined;
-  format: "ndjson" | "csv";
-  encode(reader: Reader<unknown>): ReadableStream<Uint8Array>;
-}
-
-/** Twice what Cloudflare lets a reply's headers hold. */
-const MAX_CURSOR_BYTES = 256 * 1024;
+// Reads a request's query parameters, each at most once.
+import { ExactNumber, type ScanInput } from "segscan";
+import { isObject, looksTyped, parseWithDigits } from "../json.ts";
+import { badRequest } from "./problems.ts";
 
 type Parser<T> = (text: string, name: string) => T;
 
@@ -51,18 +38,13 @@ export const names: Parser<string[]> = (text, name) =>
   text.startsWith("[") ? json(text, name) : text.split(",");
 
 const values: Parser<Record<string, unknown>> = (text, name) => {
-  if (!text.trimStart().startsWith("{")) refuse(name, "a JSON object");
+  const given = json(text, name);
+  if (!isObject(given)) refuse(name, "a JSON object");
   // Taken as a map, DynamoDB JSON would match nothing, and the empty result would look right.
-  const isTyped = (value: unknown) =>
-    /^(S|N|B|SS|NS|BS|BOOL|NULL|L|M)$/.test(Object.keys(value ?? {}).join());
-  if (Object.values(json<object>(text, name)).some(isTyped)) {
+  if (Object.values(given).some(looksTyped)) {
     refuse(name, 'plain JSON, such as {":s":"PAID"}, and not DynamoDB JSON');
   }
-  // JSON.parse rounds numbers, so each goes through it as text, under a name that no attribute can have.
-  const wrapped = text.replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.eE+-]*)/g, (token, number) =>
-    number ? `{"":"${number}"}` : token,
-  );
-  return JSON.parse(wrapped, (_, value) => (value?.[""] ? new ExactNumber(value[""]) : value));
+  return parseWithDigits(text, (digits) => new ExactNumber(digits)) as typeof given;
 };
 
 export class Parameters {
@@ -101,40 +83,4 @@ export class Parameters {
       `${JSON.stringify(unknown)} is not a parameter. For ${format} they are: ${this.#known.join(", ")}`,
     );
   }
-}
-
-export function parseOrder(TableName: string, query: URLSearchParams, settings: Settings): Order {
-  const given = new Parameters(query);
-  const format = given.take("format", oneOf("ndjson", "csv")) ?? "ndjson";
-  const csv = format === "csv" && {
-    columns: given.take("columns", names),
-    escapeFormulas: given.take("escapeFormulas", flag),
-  };
-  const typed = csv ? undefined : given.take("typed", flag);
-  const order: Order = {
-    input: given.takeInput(TableName),
-    segments: given.take("segments", upTo(settings.maxSegments)),
-    concurrency: given.take("concurrency", upTo(settings.maxConcurrency)),
-    readUnitsPerSecond: given.take("readUnitsPerSecond", upTo(settings.readUnitsPerSecond)),
-    items: given.take("stopAfter.items", upTo(Number.POSITIVE_INFINITY)),
-    format,
-    encode: (reader) => (csv ? reader.csv(csv) : reader.ndjson({ typed })),
-  };
-  given.refuseOthers(format);
-  return order;
-}
-
-/** An empty body asks for the first slice. */
-export async function readCursor({ body }: Request): Promise<string | undefined> {
-  if (!body) return undefined;
-  const [reader, utf8] = [body.getReader(), new TextDecoder()];
-  let cursor = "";
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    if (cursor.length + part.value.length > MAX_CURSOR_BYTES) {
-      await reader.cancel();
-      throw new Refusal(413, "InvalidCursor", "The body must be a cursor, of at most 256 KiB");
-    }
-    cursor += utf8.decode(part.value);
-  }
-  return cursor || undefined;
 }

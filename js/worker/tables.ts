@@ -1,6 +1,6 @@
 // The route `/tables/NAME`.
 import { Download } from "./download.ts";
-import { parseOrder, readCursor } from "./parameters.ts";
+import { parseOrder, readCursor } from "./order.ts";
 import { badRequest, noSuchTable, Refusal } from "./problems.ts";
 import type { Settings } from "./settings.ts";
 import { slice } from "./slice.ts";

@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import { nonEmpty } from "../arguments.ts";
 import { abortOnSignals } from "../exit.ts";
-import { addPlaceFlags, addRunFlag, addScanFlags, type TransferFlags } from "../transfer/flags.ts";
+import { addRunFlag, addScanFlags, type TransferFlags } from "../transfer/flags.ts";
 import { storeOptions, tableSupply } from "../transfer/places.ts";
 import { answersDryRun, requireRunIdForCaps, transfer } from "../transfer/run.ts";
 
@@ -14,7 +14,6 @@ export function addBackup(program: Command): void {
     .argument("<location>", "a folder, or s3://bucket/prefix", nonEmpty);
   addRunFlag(command);
   addScanFlags(command);
-  addPlaceFlags(command);
   command.action(backup).addHelpText(
     "after",
     `

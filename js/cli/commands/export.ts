@@ -4,9 +4,9 @@ import type { Misfits } from "segscan/lake";
 import { jsonObject, nonEmpty } from "../arguments.ts";
 import { abortOnSignals } from "../exit.ts";
 import { amount } from "../report/units.ts";
-import { addPlaceFlags, addRunFlag, addScanFlags } from "../transfer/flags.ts";
-import { chooseFormat, type ExportFlags, FORMATS, openLogStore } from "../transfer/lake.ts";
-import { isLocation, refuseTableFlags, storedSupply, storeOptions, tableSupply } from "../transfer/places.ts";
+import { addRunFlag, addScanFlags } from "../transfer/flags.ts";
+import { chooseFormat, type ExportFlags, FORMATS, openLakeWriter } from "../transfer/lake.ts";
+import { isLocation, refuseTableFlags, storedSupply, tableSupply } from "../transfer/places.ts";
 import { answersDryRun, requireRunIdForCaps, transfer } from "../transfer/run.ts";
 
 const MAX_MISFITS_NAMED = 5;
@@ -39,7 +39,6 @@ export function addExport(program: Command): void {
     );
   addRunFlag(command);
   addScanFlags(command);
-  addPlaceFlags(command);
   command.action(exportTable).addHelpText(
     "after",
     `
@@ -60,21 +59,12 @@ async function exportTable(from: string, location: string, flags: ExportFlags): 
   const table = isLocation(from) ? undefined : await tableSupply(from, flags);
   if (table && (await answersDryRun(table))) return;
   const region = table?.source.connection.options.region ?? flags.region;
-  const store = await storeOptions(location, { ...flags, region });
   const signal = abortOnSignals();
   const supply = table ?? (await storedSupply(from, flags, signal));
-  const lake = await import("segscan/lake");
-  const { mode, runId, columns, inferColumns, compression, vectors } = flags;
-  const options = { ...store, signal, columns, inferColumns };
-  const logStore = await openLogStore(flags, store.s3?.region ?? region, signal);
-  await transfer<Exported>(supply, flags, signal, {
+  await transfer(supply, flags, signal, {
     verb: "Exported",
     to: location,
-    write(reader) {
-      if (format === "parquet") return lake.writeParquet(reader, location, { ...options, compression });
-      if (format === "lance") return lake.writeLance(reader, location, { ...options, mode, runId, vectors });
-      return lake.writeDelta(reader, location, { ...options, mode, runId, compression, logStore });
-    },
+    write: await openLakeWriter(format, location, { ...flags, region }, signal),
     details: (receipt) => [
       receipt.version !== undefined && `version ${receipt.version}`,
       describeMisfits(receipt),
@@ -82,9 +72,7 @@ async function exportTable(from: string, location: string, flags: ExportFlags): 
   });
 }
 
-type Exported = Partial<Misfits> & { done: boolean; items: number; version?: number };
-
-function describeMisfits({ misfits = {}, otherMisfits = 0 }: Exported): string | false {
+function describeMisfits({ misfits = {}, otherMisfits = 0 }: Partial<Misfits>): string | false {
   const counts = Object.entries(misfits).sort(([, one], [, other]) => other - one);
   const total = counts.reduce((sum, [, count]) => sum + count, otherMisfits);
   const named = counts.slice(0, MAX_MISFITS_NAMED).map(([name]) => JSON.stringify(name));

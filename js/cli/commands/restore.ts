@@ -48,8 +48,7 @@ export function addCopy(program: Command): void {
   command
     .optionsGroup("The table that is written:")
     .option("--allow-same-table", "even if it is the one that is read");
-  addScanFlags(command);
-  addPlaceFlags(command, { hasSecondTable: true });
+  addScanFlags(command, { hasSecondTable: true });
   command.action(copy).addHelpText(
     "after",
     `

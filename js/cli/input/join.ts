@@ -1,8 +1,10 @@
 // `--join`: the library's option as JSON. The library checks it.
+
 import { InvalidArgumentError } from "commander";
 import type { Join } from "segscan";
-import { isObject, jsonObject } from "../arguments.ts";
-import { fromTyped, looksTyped } from "./typed-value.ts";
+import { isObject, looksTyped } from "../../json.ts";
+import { jsonObject } from "../arguments.ts";
+import { fromTyped } from "./typed-value.ts";
 
 type Joins = Record<string, Join>;
 

@@ -1,13 +1,9 @@
 // DynamoDB JSON, as the AWS CLI takes it, into the JS values that the library takes.
 import { ExactNumber } from "segscan";
-import { isObject } from "../arguments.ts";
+import { isObject } from "../../json.ts";
 import { usageError } from "../exit.ts";
 
 const BASE64 = /^(?:[\w+/]{4})*(?:[\w+/]{2}(?:==)?|[\w+/]{3}=?)?$/;
-
-/** Whether it is one of DynamoDB's type names around something, as in `{"S":"text"}`. */
-export const looksTyped = (value: unknown) =>
-  isObject(value) && /^(?:[SNB]S?|BOOL|NULL|L|M)$/.test(Object.keys(value).join());
 
 export function fromTyped(typed: unknown, name: string, flag: string): unknown {
   const refuse = (): never => {

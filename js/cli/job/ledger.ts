@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Ledger } from "segscan/jobs";
 import { nonEmpty } from "../arguments.ts";
 import type { SourceFlags } from "../flags.ts";
-import { connectToTable, regionOfArn } from "../source.ts";
+import { connectToTable, forOtherTable } from "../source.ts";
 
 export interface LedgerFlags extends SourceFlags {
   ledger: string;
@@ -26,12 +26,12 @@ export function addJobCommand(job: Command, name: string, description: string): 
 }
 
 export async function openLedger(flags: LedgerFlags): Promise<Ledger> {
-  const { options } = await connectToTable(flags.ledger, {
-    ...flags,
-    profile: flags.ledgerProfile ?? flags.profile,
-    region: flags.ledgerRegion ?? regionOfArn(flags.ledger) ?? flags.region,
-    endpointUrl: flags.ledgerEndpointUrl ?? flags.endpointUrl,
-  });
+  const own = {
+    profile: flags.ledgerProfile,
+    region: flags.ledgerRegion,
+    endpointUrl: flags.ledgerEndpointUrl,
+  };
+  const { options } = await connectToTable(flags.ledger, forOtherTable(flags.ledger, flags, own));
   const { dynamoLedger } = await import("segscan/jobs");
   return dynamoLedger({ ...options, TableName: flags.ledger });
 }

@@ -1,9 +1,9 @@
 // The operators' verbs. They need the ledger, and nothing of the table that is read.
-import { type Command, InvalidArgumentError } from "commander";
+import { Argument, type Command, InvalidArgumentError } from "commander";
 import type { JobControl, PendingFilter } from "segscan/jobs";
 import { duration, nonEmpty } from "../arguments.ts";
 import { codeOf, Stop, usageError } from "../exit.ts";
-import { addConnectionFlags } from "../flags.ts";
+import { addConnectionFlags, MAX_SEGMENTS } from "../flags.ts";
 import { print } from "../output/stream.ts";
 import { amount } from "../report/units.ts";
 import { addJobCommand, type LedgerFlags, openLedger } from "./ledger.ts";
@@ -22,7 +22,6 @@ type Answer = [json: unknown, text: string];
 type Verb<Args extends unknown[]> = (job: JobControl, flags: VerbFlags, ...args: Args) => Promise<Answer>;
 type Segments = number[] | undefined;
 
-const MAX_SEGMENTS = 1_000_000;
 const MAX_SEGMENTS_NAMED = 20;
 const SEGMENTS = "such as 3,7,10-20";
 
@@ -38,6 +37,9 @@ function segmentList(text: string): number[] {
   return [...chosen];
 }
 
+const segmentsArgument = (name: string, description = SEGMENTS) =>
+  new Argument(name, description).argParser(segmentList);
+
 export function addOperatorCommands(parent: Command): void {
   function add<Args extends unknown[]>(name: string, description: string, verb: Verb<Args>): Command {
     const command = addJobCommand(parent, name, description);
@@ -52,7 +54,7 @@ export function addOperatorCommands(parent: Command): void {
   }
   const addFilter = (command: Command) =>
     command
-      .argument("[segments]", `only these, ${SEGMENTS}`, segmentList)
+      .addArgument(segmentsArgument("[segments]", `only these, ${SEGMENTS}`))
       .option("--consumer <name>", "only those that this worker holds", nonEmpty)
       .option("--min-idle <time>", "only those idle for 90s, 15m, ..., or handed back", duration);
 
@@ -66,18 +68,14 @@ export function addOperatorCommands(parent: Command): void {
       nonEmpty,
     ),
   );
-  add("retry", "Let failed and dropped segments go on from their cursors.", retry).argument(
-    "[segments]",
-    `${SEGMENTS} (default: all of them)`,
-    segmentList,
+  add("retry", "Let failed and dropped segments go on from their cursors.", retry).addArgument(
+    segmentsArgument("[segments]", `${SEGMENTS} (default: all of them)`),
   );
-  add("drop", "Give up segments. The job cannot be complete without them.", drop).argument(
-    "<segments>",
-    SEGMENTS,
-    segmentList,
+  add("drop", "Give up segments. The job cannot be complete without them.", drop).addArgument(
+    segmentsArgument("<segments>"),
   );
   add("rewind", "Have segments delivered again from their start. Not for a writer's job.", rewind)
-    .argument("[segments]", SEGMENTS, segmentList)
+    .addArgument(segmentsArgument("[segments]"))
     .option("--all", "every segment");
   add("remove-consumer", "Forget a worker, and hand back its segments.", removeConsumer).argument(
     "<consumer>",

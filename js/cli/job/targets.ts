@@ -5,8 +5,8 @@ import type { Job } from "segscan/jobs";
 import { usageError } from "../exit.ts";
 import { connectToTable } from "../source.ts";
 import { forSecondTable, type TransferFlags } from "../transfer/flags.ts";
-import { chooseFormat, type ExportFlags, openLogStore } from "../transfer/lake.ts";
-import { isLocation, shown, storeOptions } from "../transfer/places.ts";
+import { chooseFormat, type ExportFlags, openLakeWriter } from "../transfer/lake.ts";
+import { refuseLocation, storeOptions } from "../transfer/places.ts";
 import { tableOptions, type WriteFlags } from "../transfer/table.ts";
 
 type Write = (job: Job<Item>) => Promise<WriteReceipt>;
@@ -41,22 +41,14 @@ async function toBackup(location: string, flags: TransferFlags, region: string):
 }
 
 async function toTable(TableName: string, flags: WriteFlags): Promise<Write> {
-  if (isLocation(TableName))
-    throw usageError(`${shown(TableName)} is a location, and a table's name belongs here.`);
+  refuseLocation(TableName);
   const connection = await connectToTable(TableName, forSecondTable(TableName, flags));
   const { writeTable } = await import("segscan/backup");
   return (job) => writeTable(job, { TableName }, { ...connection.options, ...tableOptions(flags) });
 }
 
 async function toLake(location: string, flags: ExportFlags, region: string): Promise<Write> {
-  const { mode, columns, inferColumns, compression, vectors } = flags;
   if ((!flags.format && !/\.lance$/i.test(location)) || flags.format === "parquet")
     throw usageError("Add --format delta or lance: a job writes no single file.");
-  const format = chooseFormat(location, flags);
-  const store = await storeOptions(location, { ...flags, region });
-  const options = { ...store, mode, columns, inferColumns };
-  const lake = await import("segscan/lake");
-  if (format === "lance") return (job) => lake.writeLance(job, location, { ...options, vectors });
-  const logStore = await openLogStore(flags, store.s3?.region ?? region);
-  return (job) => lake.writeDelta(job, location, { ...options, compression, logStore });
+  return openLakeWriter(chooseFormat(location, flags), location, { ...flags, region });
 }

@@ -1,11 +1,13 @@
 // `segscan job backup`, `copy` and `export`: one worker of a writer's job. The first to come starts it.
+
 import type { Command } from "commander";
 import type { Item } from "segscan";
 import type { Job } from "segscan/jobs";
 import { duration, nonEmpty, wholeNumber } from "../arguments.ts";
 import { abortOnSignals, codeOf, EXIT, Stop, Unfinished } from "../exit.ts";
+import { MAX_SEGMENTS } from "../flags.ts";
 import { amount } from "../report/units.ts";
-import type { Source } from "../source.ts";
+import { readingOptions, type Source } from "../source.ts";
 import type { TransferFlags } from "../transfer/flags.ts";
 import { shown, tableSupply } from "../transfer/places.ts";
 import { addJobCommand, type LedgerFlags, openLedger } from "./ledger.ts";
@@ -32,7 +34,7 @@ export function addWorkCommands(job: Command, program: Command): void {
       .option(
         "--segments <n>",
         "for all workers together (default: the job's, or 64)",
-        wholeNumber(1_000_000),
+        wholeNumber(MAX_SEGMENTS),
       )
       .option("--concurrency <n>", "segments that this worker holds at once (default: 4)", wholeNumber(256))
       .option("--consumer <name>", "this worker's name (default: random)", nonEmpty)
@@ -79,23 +81,12 @@ async function work(
   );
 }
 
-async function open(name: string, { input, connection }: Source, flags: WorkFlags): Promise<Job<Item>> {
-  const ledger = await openLedger({ ...flags, region: connection.options.region });
-  const { segments, concurrency, readUnitsPerSecond, consumer } = flags;
-  const { join, joinConcurrency, joinCacheBytes, maxJoinedBytes } = flags;
+async function open(name: string, source: Source, flags: WorkFlags): Promise<Job<Item>> {
+  const ledger = await openLedger({ ...flags, region: source.connection.options.region });
   const { openJob } = await import("segscan/jobs");
-  return openJob(ledger, name, input, {
-    ...connection.options,
-    ...{
-      segments,
-      concurrency,
-      readUnitsPerSecond,
-      consumer,
-      join,
-      joinConcurrency,
-      joinCacheBytes,
-      maxJoinedBytes,
-    },
+  return openJob(ledger, name, source.input, {
+    ...readingOptions(source),
+    consumer: flags.consumer,
     leaseMs: flags.lease && Math.ceil(flags.lease),
     maxAttempts: flags.maxDeliveries,
     stopAfter: { ms: flags.maxTime, readUnits: flags.maxReadUnits },

@@ -1,9 +1,7 @@
 // File operations that leave a known state behind, wherever they are cut off.
 import type { BigIntStats } from "node:fs";
 import { link, lstat, open, rename, rm, stat } from "node:fs/promises";
-import { syncFolderOf, unlessMissing } from "../../disk.ts";
-
-export { syncFolderOf, unlessMissing };
+import { unlessMissing } from "../../disk.ts";
 
 export function statIfThere(path: string, { followLinks = true } = {}): Promise<BigIntStats | undefined> {
   return unlessMissing((followLinks ? stat : lstat)(path, { bigint: true }));

@@ -5,11 +5,13 @@
 // 3. FILE.progress says that FILE.partial is whole.
 // 4. FILE.partial gets the name FILE.
 // 5. FILE.partial is removed, and then FILE.progress.
+
 import { type FileHandle, open, rename } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Reader } from "segscan";
+import { syncFolderOf } from "../../disk.ts";
 import { codeOf, Stop, usageError } from "../exit.ts";
-import { linkIfFree, remove, statIfThere, syncFolderOf } from "./disk.ts";
+import { linkIfFree, remove, statIfThere } from "./disk.ts";
 import { Gzip } from "./gzip.ts";
 import { type Lock, lock } from "./lock.ts";
 import {

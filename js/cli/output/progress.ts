@@ -1,8 +1,10 @@
 // The progress file. It is a stored format: every later version must open it, as tests/cli/fixtures checks.
+
 import { readFile } from "node:fs/promises";
-import { isObject } from "../arguments.ts";
+import { unlessMissing } from "../../disk.ts";
+import { isObject } from "../../json.ts";
 import { Stop } from "../exit.ts";
-import { replacePrivately, unlessMissing } from "./disk.ts";
+import { replacePrivately } from "./disk.ts";
 import type { GzipState } from "./gzip.ts";
 
 const VERSION = 1;

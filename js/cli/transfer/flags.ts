@@ -11,7 +11,7 @@ import {
   addSelectionFlags,
   type SourceFlags,
 } from "../flags.ts";
-import { regionOfArn } from "../source.ts";
+import { forOtherTable } from "../source.ts";
 
 export interface TransferFlags extends SourceFlags {
   runId?: string;
@@ -29,13 +29,14 @@ export function addRunFlag(command: Command): Command {
     .option("--run-id <name>", "keep progress under this name, so that the same line continues", nonEmpty);
 }
 
-/** For a command whose source may be a table. */
-export function addScanFlags(command: Command): void {
+/** For a command that scans a table into a writer. The flags of `addPlaceFlags` are among them. */
+export function addScanFlags(command: Command, places?: { hasSecondTable: boolean }): void {
   addSelectionFlags(command);
   addSegmentFlags(command);
   addCapFlags(command);
   addKeyFlags(command);
   addJoinFlags(command);
+  addPlaceFlags(command, places);
 }
 
 export function addPlaceFlags(command: Command, { hasSecondTable = false } = {}): void {
@@ -57,10 +58,6 @@ export function addPlaceFlags(command: Command, { hasSecondTable = false } = {})
 
 /** The flags as they apply to the second table. */
 export function forSecondTable<Flags extends TransferFlags>(table: string, flags: Flags): Flags {
-  return {
-    ...flags,
-    profile: flags.toProfile ?? flags.profile,
-    region: flags.toRegion ?? regionOfArn(table) ?? flags.region,
-    endpointUrl: flags.toEndpointUrl ?? flags.endpointUrl,
-  };
+  const own = { profile: flags.toProfile, region: flags.toRegion, endpointUrl: flags.toEndpointUrl };
+  return forOtherTable(table, flags, own);
 }

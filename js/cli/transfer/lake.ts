@@ -1,8 +1,12 @@
-// The flags of an export to a lake, for one run or for a job.
-import type { ColumnType } from "segscan/lake";
+// An export to a lake as its flags describe it, for one run or for a job.
+import type { Item, Reader } from "segscan";
+import type { WriteReceipt } from "segscan/backup";
+import type { Job } from "segscan/jobs";
+import type { ColumnType, LakeTableCommit } from "segscan/lake";
 import { usageError } from "../exit.ts";
-import { connectToTable } from "../source.ts";
+import { connectToTable, forOtherTable } from "../source.ts";
 import type { TransferFlags } from "./flags.ts";
+import { storeOptions } from "./places.ts";
 
 export const FORMATS = ["parquet", "delta", "lance"] as const;
 type Format = (typeof FORMATS)[number];
@@ -45,15 +49,38 @@ export function chooseFormat(location: string, flags: ExportFlags): Format {
   return format;
 }
 
-/** `region` is the bucket's. */
-export async function openLogStore(flags: ExportFlags, region: string | undefined, signal?: AbortSignal) {
-  if (!flags.logStore) return undefined;
-  const { options } = await connectToTable(flags.logStore, {
-    ...flags,
-    profile: flags.s3Profile ?? flags.profile,
-    region: flags.logStoreRegion ?? region,
-    endpointUrl: flags.logStoreEndpointUrl ?? flags.endpointUrl,
-  });
+export type LakeReceipt = WriteReceipt<Partial<LakeTableCommit>>;
+
+/** Gives the function that writes to `location`. `flags.region` is the default for the bucket's. */
+export async function openLakeWriter(
+  format: Format,
+  location: string,
+  flags: ExportFlags,
+  signal?: AbortSignal,
+) {
+  const { mode, runId, columns, inferColumns, compression, vectors } = flags;
+  const store = await storeOptions(location, flags);
+  const options = { ...store, signal, columns, inferColumns };
+  const lake = await import("segscan/lake");
+  const logStore = await openLogStore({ ...flags, region: store.s3?.region ?? flags.region }, signal);
+  return (from: Reader<Item> | Job<Item>): Promise<LakeReceipt> => {
+    if (format === "lance") return lake.writeLance(from, location, { ...options, mode, runId, vectors });
+    if (format === "delta")
+      return lake.writeDelta(from, location, { ...options, mode, runId, compression, logStore });
+    // A job is refused this format beforehand.
+    return lake.writeParquet(from as Reader<Item>, location, { ...options, compression });
+  };
+}
+
+async function openLogStore(flags: ExportFlags, signal: AbortSignal | undefined) {
+  const { logStore: TableName, logStoreScheme: scheme } = flags;
+  if (!TableName) return undefined;
+  const own = {
+    profile: flags.s3Profile,
+    region: flags.logStoreRegion,
+    endpointUrl: flags.logStoreEndpointUrl,
+  };
+  const { options } = await connectToTable(TableName, forOtherTable(TableName, flags, own));
   const { DynamoLogStore } = await import("segscan/lake");
-  return DynamoLogStore.open({ ...options, TableName: flags.logStore, scheme: flags.logStoreScheme, signal });
+  return DynamoLogStore.open({ ...options, TableName, scheme, signal });
 }

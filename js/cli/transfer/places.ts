@@ -33,6 +33,10 @@ export const isLocation = (text: string) => !regionOfArn(text) && /[/\\]|^\.\.?$
 /** A URL's query may be a signature. */
 export const shown = (location: string) => location.replace(/^(https?:[^?]*)\?.*/is, "$1");
 
+export function refuseLocation(table: string): void {
+  if (isLocation(table)) throw usageError(`${shown(table)} is a location, and a table's name belongs here.`);
+}
+
 export function refuseTableFlags(flags: TransferFlags): void {
   const given = Object.entries(TABLE_FLAGS).find(([name]) => name in flags);
   if (given) throw usageError(`${given[1]} applies to a table, and here only files are read.`);
@@ -47,7 +51,7 @@ export async function storeOptions(location: string, flags: TransferFlags) {
 }
 
 export async function tableSupply(table: string, flags: TransferFlags): Promise<Supply & { source: Source }> {
-  if (isLocation(table)) throw usageError(`${shown(table)} is a location, and a table's name belongs here.`);
+  refuseLocation(table);
   const source = await resolveSource(table, flags);
   return { kind: "table", source, open: (options) => openReader(source, options) };
 }

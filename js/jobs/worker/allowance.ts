@@ -60,7 +60,7 @@ export class Allowance {
     return this.budget.left <= this.#forStatus + (this.lanes * REQUESTS_TO_LEAVE) / 2;
   }
 
-  /** For one of `among` readers that are about to start. It is empty if nothing is left. */
+  /** For one of `among` readers that are about to start. `undefined` if nothing is left. */
   share(among: number): StopAfter | undefined {
     if (!this.hasShare) return undefined;
     const limit = (value: number) => (value === NO_LIMIT ? undefined : value);
