@@ -1,5 +1,4 @@
 // Parsers for the values of flags.
-
 import { readFileSync } from "node:fs";
 import { InvalidArgumentError } from "commander";
 import { ExactNumber } from "segscan";

@@ -6,7 +6,8 @@ import { dynamoLedger, openJob } from "segscan/jobs";
 import { readLake } from "segscan/lake";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { sampleOrders } from "../../scripts/samples.mjs";
-import { aborted, gate } from "../jobs/support.mjs";
+import { aborted } from "../jobs/support.mjs";
+import { gate } from "../support/reading.mjs";
 import { workplace } from "./support.mjs";
 
 const dynamo = await startEmbedded();
@@ -73,7 +74,7 @@ test("an operator sees and moves what workers hold", async () => {
     return aborted(signal);
   };
   const working = job.work(hold, { consumer: "slow\x1b[2J", signal: stopper.signal });
-  await holding.promise;
+  await holding;
   try {
     assert.match(
       (await cli.succeeds("job pending held")).stdout,

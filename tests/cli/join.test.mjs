@@ -6,7 +6,8 @@ import { parse } from "csv-parse/sync";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { linked, pointing, user } from "../support/joined.mjs";
 import { failure, startMock } from "../support/mock.mjs";
-import { assertEachOnce, itemsOf, workplace } from "./support.mjs";
+import { jsonLines } from "../support/reading.mjs";
+import { assertEachOnce, workplace } from "./support.mjs";
 
 const db = await startEmbedded();
 after(() => db.close());
@@ -34,7 +35,7 @@ test("scan joins, and its receipt says what was found", async () => {
     scanWith({ user }, "--join-cache-bytes 0 --join-concurrency 2"),
   );
   assertEachOnce(stdout, orders);
-  for (const row of itemsOf(stdout)) assert.deepEqual(row.user, userOf(row));
+  for (const row of jsonLines(stdout)) assert.deepEqual(row.user, userOf(row));
   assert.match(stderr, /user found 45 of 60\)/);
 });
 
@@ -50,7 +51,7 @@ test("query takes several, also from a file as Windows saves it", async () => {
     ...join("file://same.json"),
   ]);
   const row = { pk: "k1", n: 1, userId: "u1", user: { pk: "u1", name: "Name 1" } };
-  assert.deepEqual(itemsOf(stdout), [{ ...row, same: [row] }]);
+  assert.deepEqual(jsonLines(stdout), [{ ...row, same: [row] }]);
 });
 
 test("numbers keep every digit, and DynamoDB JSON is read as such", async () => {
@@ -68,7 +69,7 @@ test("numbers keep every digit, and DynamoDB JSON is read as such", async () => 
     filtered(`{"N":"${wide[0]}"}`),
   ];
   const flags = joins.flatMap((text, at) => join(`{"j\\"${at}":${text}}`));
-  const [row] = itemsOf((await cli.succeeds(["query", "Orders", "--key", "pk=k1", ...flags])).stdout);
+  const [row] = jsonLines((await cli.succeeds(["query", "Orders", "--key", "pk=k1", ...flags])).stdout);
   assert.deepEqual(
     joins.map((_, at) => row[`j"${at}`]),
     [{ tag: "t1" }, { tag: "t2" }, [{ tag: "t1" }], [{ tag: "t1" }], [{ tag: "t0" }]],

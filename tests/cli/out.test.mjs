@@ -5,7 +5,9 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { failure, numbered, startMock, table } from "../support/mock.mjs";
 import { exec } from "../support/packed.mjs";
-import { assertEachOnce, keysOf, seeded, until, workplace } from "./support.mjs";
+import { seeded } from "../support/random.mjs";
+import { until } from "../support/reading.mjs";
+import { assertEachOnce, keysOf, workplace } from "./support.mjs";
 
 const items = numbered(400, (n) => ({ note: { S: `line ${n}\n"é", ${"x".repeat(100)}` } }));
 
@@ -36,7 +38,7 @@ async function startStalled(mock, cli, name) {
 for (const [seed, name] of ["o.ndjson", "o.csv.gz"].entries()) {
   test(`${name} survives SIGKILL and SIGINT at random points`, async (t) => {
     const { mock, cli } = await setUp(t);
-    const below = seeded(seed + 1);
+    const { below } = seeded(seed + 1);
     const line = `scan T --out ${name} --resume --page-size 3 --segments 4`;
     for (let round = 0; round < 6; round++) {
       const signal = round % 2 ? "SIGINT" : "SIGKILL";

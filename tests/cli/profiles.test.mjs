@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { test } from "node:test";
-import { numbered, startMock, table } from "../support/mock.mjs";
-import { until, workplace } from "./support.mjs";
+import { numbered, startMock, startServer, table } from "../support/mock.mjs";
+import { until } from "../support/reading.mjs";
+import { workplace } from "./support.mjs";
 
 const NO_KEYS = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined };
 const NO_REGION = { AWS_REGION: undefined };
@@ -103,15 +103,13 @@ test("an SSO login is used, and its absence explained", async (t) => {
 test("a role that needs MFA asks for the code", async (t) => {
   const { cli, mock } = await setUp(t);
   let asked;
-  const sts = createServer(async (request, response) => {
+  const sts = await startServer(t, async (request, response) => {
     asked = new URLSearchParams(Buffer.concat(await request.toArray()).toString());
     response.end(`<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ROLE</AccessKeyId>
       <SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
       </Credentials></AssumeRoleResult></AssumeRoleResponse>`);
-  }).listen(0, "127.0.0.1");
-  t.after(() => sts.close());
-  await until(() => sts.listening);
-  const env = { AWS_ENDPOINT_URL_STS: `http://127.0.0.1:${sts.address().port}` };
+  });
+  const env = { AWS_ENDPOINT_URL_STS: sts };
   const { child, output, ended } = cli.terminal('"$SEGSCAN" count T --profile role --quiet', env);
   await until(() => output.stdout.includes("MFA code for device"));
   child.stdin.write("123456\n");

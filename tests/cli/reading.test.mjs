@@ -4,7 +4,8 @@ import { writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { numbered } from "../support/mock.mjs";
-import { assertEachOnce, cursorIn, itemsOf, keysOf, workplace } from "./support.mjs";
+import { jsonLines } from "../support/reading.mjs";
+import { assertEachOnce, cursorIn, keysOf, workplace } from "./support.mjs";
 
 const db = await startEmbedded();
 after(() => db.close());
@@ -94,7 +95,7 @@ test("attributes are aliased beside the user's own placeholders", async () => {
     ...["--expression-attribute-values", '{":0":{"N":"+09007199254740993."}}'],
   ]);
   assert.match(stdout, /"x-y":9007199254740993/);
-  const [{ "x-y": _, "first name": name, ...rest }] = itemsOf(stdout);
+  const [{ "x-y": _, "first name": name, ...rest }] = jsonLines(stdout);
   assert.deepEqual(rest, { status: "=1+1", _v: true, "a.b": "literal", a: { c: "other" }, list: [2] });
   assert.match(name, /^O'Neil/);
 });
@@ -120,7 +121,7 @@ test("file:// gives a flag's text, also as Windows saves it", async () => {
   writeFileSync(cli.path("names.txt"), "\ufeffpk\r\n\r\nstatus\r\n");
   writeFileSync(cli.path("wide.json"), Buffer.from("\ufeff{}", "utf16le"));
   const line = "scan Odd --filter bin=:b --attributes file://names.txt --expression-attribute-values";
-  assert.deepEqual(itemsOf((await cli.succeeds(`${line} file://values.json`)).stdout), [
+  assert.deepEqual(jsonLines((await cli.succeeds(`${line} file://values.json`)).stdout), [
     { pk: "b", status: "007" },
   ]);
   await cli.fails(`${line} file://wide.json`, 2, /save it as UTF-8/);
@@ -128,7 +129,7 @@ test("file:// gives a flag's text, also as Windows saves it", async () => {
 });
 
 test("query reads one partition in order", async () => {
-  const numbers = async (line) => itemsOf((await cli.succeeds(line)).stdout).map((item) => item.n);
+  const numbers = async (line) => jsonLines((await cli.succeeds(line)).stdout).map((item) => item.n);
   const line = "query Orders --index byStatus --key status=NEW --page-size 2";
   assert.deepEqual(await numbers(`${line} --key n<10`), [0, 3, 6, 9]);
   assert.deepEqual(await numbers(`${line} --reverse --max-items 3`), [297, 294, 291]);

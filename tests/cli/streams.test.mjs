@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { failure, numbered, startMock, table } from "../support/mock.mjs";
-import { assertEachOnce, cursorIn, until, workplace } from "./support.mjs";
+import { until } from "../support/reading.mjs";
+import { assertEachOnce, cursorIn, workplace } from "./support.mjs";
 
 const items = numbered(200);
 const serve = table(items);

@@ -4,11 +4,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import { parse } from "csv-parse/sync";
 import { offline } from "../../scripts/tools.mjs";
 import { installProject } from "../support/packed.mjs";
+import { jsonLines } from "../support/reading.mjs";
 
 const project = await installProject();
 export const bin = join(project.dir, "node_modules", ".bin", "segscan");
@@ -72,34 +72,11 @@ export function workplace(server, env = {}) {
   };
 }
 
-export const itemsOf = (ndjson) =>
-  ndjson
-    .split("\n")
-    .slice(0, -1)
-    .map((line) => JSON.parse(line));
-
 export const keysOf = (text, isCsv) =>
-  (isCsv ? parse(text, { columns: true }) : itemsOf(text)).map((item) => item.pk).sort();
+  (isCsv ? parse(text, { columns: true }) : jsonLines(text)).map((item) => item.pk).sort();
 
 export function assertEachOnce(text, typedItems, { isCsv, message } = {}) {
   assert.deepEqual(keysOf(text, isCsv), typedItems.map((item) => item.pk.S).sort(), message);
 }
 
 export const cursorIn = (stderr) => /--cursor (\S+)/.exec(stderr)[1];
-
-export async function until(condition) {
-  const deadline = Date.now() + 60_000;
-  while (!condition()) {
-    assert.ok(Date.now() < deadline, `Never true: ${condition}`);
-    await sleep(10);
-  }
-}
-
-/** Gives whole numbers below a bound. */
-export function seeded(seed) {
-  let state = seed;
-  return (bound) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return (state >>> 8) % bound;
-  };
-}

@@ -4,8 +4,9 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { describeTable } from "segscan";
 import { numbered } from "../support/mock.mjs";
+import { until } from "../support/reading.mjs";
 import { randomItems, startDatabase } from "../table/support.mjs";
-import { until, workplace } from "./support.mjs";
+import { workplace } from "./support.mjs";
 
 const [here, there] = [await startDatabase(), await startDatabase()];
 const items = randomItems(7, 120);

@@ -10,7 +10,8 @@ import { startEmbedded } from "../../scripts/embedded.mjs";
 import { sampleOrders } from "../../scripts/samples.mjs";
 import { partsIn, startPeer } from "../lake/delta/support.mjs";
 import { failure, numbered, startMock, table } from "../support/mock.mjs";
-import { keysOf, until } from "../worker/support.mjs";
+import { until } from "../support/reading.mjs";
+import { keysOf } from "../worker/support.mjs";
 import { pause, startExporter } from "./support.mjs";
 
 const orders = sampleOrders(1200);

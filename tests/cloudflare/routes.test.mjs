@@ -4,7 +4,8 @@ import { test } from "node:test";
 import { root } from "../../scripts/tools.mjs";
 import { bundleWithWrangler, startProcess, startWorkerd } from "../packaging/platforms.mjs";
 import { failure, numbered, startMock, table } from "../support/mock.mjs";
-import { assertRefused, endless, headers, until, untilQuiet, variablesFor } from "../worker/support.mjs";
+import { until } from "../support/reading.mjs";
+import { assertRefused, endless, headers, untilQuiet, variablesFor } from "../worker/support.mjs";
 import { durableObjects, pause, startExporter } from "./support.mjs";
 
 test("the exports' route", async (t) => {

@@ -1,17 +1,16 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { scratch } from "../support/packed.mjs";
+import { until } from "../support/reading.mjs";
 import { startWorker } from "../support/workerd.mjs";
-import { headers, until, variablesFor } from "../worker/support.mjs";
+import { headers, variablesFor } from "../worker/support.mjs";
 
-const root = scratch();
-const newFolder = () => mkdtempSync(join(root, "folder-"));
 const sqlite = (className) => ({ className, useSQLite: true });
 export const durableObjects = { SEGSCAN_LEDGER: sqlite("JobLedger"), SEGSCAN_EXPORTER: sqlite("Exporter") };
 
 /** Runs a Worker of this folder until `t` ends. */
 export async function startFile(t, name, options) {
-  const dir = newFolder();
+  const dir = scratch();
   const write = (file, text) => writeFileSync(join(dir, file), text) ?? join(dir, file);
   const path = JSON.stringify(join(import.meta.dirname, name));
   const worker = await startWorker(
@@ -26,7 +25,7 @@ export async function startFile(t, name, options) {
 }
 
 /** The deployable Worker under the limits of platform.mjs. Started on the same `disk`, it has its earlier state. */
-export async function startExporter(t, connection, { disk = newFolder(), ...variables } = {}) {
+export async function startExporter(t, connection, { disk = scratch(), ...variables } = {}) {
   const worker = await startFile(t, "platform.mjs", {
     compatibilityFlags: ["nodejs_als"],
     durableObjects,
@@ -58,7 +57,7 @@ export async function startExporter(t, connection, { disk = newFolder(), ...vari
     },
     /** Copies the bucket to a folder. */
     async download() {
-      const dir = newFolder();
+      const dir = scratch();
       for (const key of await keys()) {
         mkdirSync(dirname(join(dir, key)), { recursive: true });
         writeFileSync(join(dir, key), Buffer.from(await (await bucket.get(key)).arrayBuffer()));

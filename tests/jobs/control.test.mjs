@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { findJob } from "segscan/jobs";
+import { gate, until } from "../support/reading.mjs";
 import { range, sorted } from "./fake-table.mjs";
-import { aborted, gate, startJob, until } from "./support.mjs";
+import { aborted, startJob } from "./support.mjs";
 
 /** A worker that finishes one batch of each of its segments, and then hangs until their signals abort. */
 async function stuckWorker({ job, handler }, consumer, concurrency) {
@@ -136,9 +137,9 @@ test("deleting a job stops its workers, and frees its name", async () => {
   const [busy, deleted] = [gate(), gate()];
   const working = job.work(() => {
     busy.open();
-    return deleted.promise;
+    return deleted;
   });
-  await busy.promise;
+  await busy;
   await (await findJob(ledger, "job")).delete();
   const again = await open({ segments: 3 });
   deleted.open();

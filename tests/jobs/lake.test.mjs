@@ -1,23 +1,19 @@
 // The lake's writers with a job as their source.
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { readLake, writeDelta, writeLance, writeParquet } from "segscan/lake";
+import { scratch } from "../support/packed.mjs";
 import { range, sorted } from "./fake-table.mjs";
 import { startJob, wrapped } from "./support.mjs";
 
-const root = mkdtempSync(join(tmpdir(), "segscan-jobs-"));
-after(() => rmSync(root, { recursive: true, force: true }));
-const folder = () => mkdtempSync(join(root, "out-"));
 const numbersIn = async (dir) => sorted((await readLake(dir).toArray()).map(({ n }) => n));
 
 for (const write of [writeDelta, writeLance]) {
   const name = write === writeDelta ? "Delta" : "Lance";
 
   test(`${name}: workers that see different kinds of item write one table`, async () => {
-    const [{ open }, dir] = [await startJob(200, { segments: 20 }), folder()];
+    const [{ open }, dir] = [await startJob(200, { segments: 20 }), scratch()];
     const vary = ({ n }) => ({ n, v: [1, 1.5, "n/a", { k: null }][n % 4], [`only${n % 20}`]: true });
     const receipts = await Promise.all(range(3).map(async () => write((await open()).map(vary), dir)));
     for (const receipt of receipts) assert.deepEqual(receipt, { ...receipts[0], done: true, items: 200 });
@@ -29,7 +25,7 @@ for (const write of [writeDelta, writeLance]) {
   });
 
   test(`${name}: an append in slices is committed once, though its receipt is lost`, async () => {
-    const dir = folder();
+    const dir = scratch();
     await write((await startJob(3, { segments: 1 })).job, dir);
     const { ledger, open } = await startJob(200, { segments: 3, stopAfter: { requests: 40 } });
     let [isLosing, slices] = [true, 0];
@@ -54,7 +50,7 @@ for (const write of [writeDelta, writeLance]) {
 
 test("writeParquet refuses a job", async () => {
   const { job } = await startJob(1);
-  await assert.rejects(writeParquet(job, join(folder(), "a.parquet")), {
+  await assert.rejects(writeParquet(job, join(scratch(), "a.parquet")), {
     code: "InvalidInput",
     message: /job/,
   });

@@ -2,21 +2,20 @@
 import assert from "node:assert/strict";
 import { execFile, fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { lacks, python } from "../../scripts/programs.mjs";
 import { startMinio } from "../support/minio.mjs";
+import { scratch } from "../support/packed.mjs";
 import { range, sorted } from "./fake-table.mjs";
 
 const [ITEMS, WORKERS, LEASE_MS, CONCURRENCY] = [1500, 8, 2000, 2];
-const dir = mkdtempSync(join(tmpdir(), "segscan-processes-"));
+const dir = scratch();
 const dynamo = await startEmbedded();
 after(async () => {
-  rmSync(dir, { recursive: true, force: true });
   await dynamo.close();
 });
 await dynamo.createTable(

@@ -1,11 +1,11 @@
 // Jobs that an earlier version left half done, which every later one must finish.
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { readBackup, writeBackup } from "segscan/backup";
 import { findJob, memoryLedger, openJob } from "segscan/jobs";
+import { scratch } from "../support/packed.mjs";
 import { fakeTable, input, range, sorted } from "./fake-table.mjs";
 
 const frozen = JSON.parse(readFileSync(new URL("fixtures/jobs-v1.json", import.meta.url), "utf8"));
@@ -33,9 +33,8 @@ test("a handler's job of version 1 goes on", async () => {
   assert.deepEqual([done, items, sorted(seen)], [true, 60, left]);
 });
 
-test("a writer's job of version 1 goes on", async (t) => {
-  const dir = mkdtempSync(join(tmpdir(), "segscan-jobs-"));
-  t.after(() => rmSync(dir, { recursive: true }));
+test("a writer's job of version 1 goes on", async () => {
+  const dir = scratch();
   for (const [path, base64] of frozen.files) {
     mkdirSync(dirname(join(dir, path)), { recursive: true });
     writeFileSync(join(dir, path), base64, "base64");

@@ -1,5 +1,6 @@
 import { memoryLedger, openJob } from "segscan/jobs";
-import { fakeTable, input, sleep } from "./fake-table.mjs";
+import { gate } from "../support/reading.mjs";
+import { fakeTable, input } from "./fake-table.mjs";
 
 /** A job over a fake table. `handler` collects the items' numbers in `seen`. */
 export async function startJob(count, options = {}, tableOptions = {}) {
@@ -20,7 +21,7 @@ export function wrapped(ledger, around) {
 export function freezable(ledger) {
   let frozen;
   const way = wrapped(ledger, async (_, call) => {
-    await frozen?.promise;
+    await frozen;
     return call();
   });
   way.freeze = () => {
@@ -28,18 +29,6 @@ export function freezable(ledger) {
   };
   way.thaw = () => frozen.open();
   return way;
-}
-
-export function gate() {
-  let open;
-  const promise = new Promise((resolve) => {
-    open = resolve;
-  });
-  return { promise, open };
-}
-
-export async function until(isTrue) {
-  while (!(await isTrue())) await sleep(5);
 }
 
 export const aborted = (signal) =>

@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SegscanError } from "segscan";
 import { memoryLedger, openJob } from "segscan/jobs";
+import { gate, until } from "../support/reading.mjs";
 import { fakeTable, input, range, refusal, sleep, sorted } from "./fake-table.mjs";
-import { aborted, freezable, gate, startJob, until, wrapped } from "./support.mjs";
+import { aborted, freezable, startJob, wrapped } from "./support.mjs";
 
 test("gives each item once, with its segment, and then has nothing more to give", async () => {
   const { job, seen, handler, table } = await startJob(500, { segments: 37 });
@@ -121,7 +122,7 @@ test("a stalled worker's segment goes on from its cursor, and that worker record
     stuck.open(delivery);
     await aborted(delivery.signal);
   });
-  const lost = await stuck.promise;
+  const lost = await stuck;
   const status = await job.work((items, { attempt, token }) => {
     deliveries.push([attempt, token > lost.token]);
     handler(items);
@@ -299,7 +300,7 @@ test("the signal ends the call, and a batch counts unless its handler may have c
 
 test("records its way through pages that a filter leaves empty", async () => {
   const stuck = gate();
-  const before = ({ ExclusiveStartKey }) => ExclusiveStartKey?.pk.S === "49:" && stuck.promise;
+  const before = ({ ExclusiveStartKey }) => ExclusiveStartKey?.pk.S === "49:" && stuck;
   const { options } = fakeTable(100, { keeps: (n) => n === 99, before });
   const filtered = { ...input, FilterExpression: "a = b" };
   const job = await openJob(memoryLedger(), "a", filtered, { ...options, segments: 1, leaseMs: 200 });
@@ -342,6 +343,6 @@ test("a look that was overtaken by the worker's own last record does not hold it
     await until(async () => (await job.status()).done);
     return answer;
   });
-  const status = await (await open({}, lagging)).work((_, { segment }) => segment === 1 && looked.promise);
+  const status = await (await open({}, lagging)).work((_, { segment }) => segment === 1 && looked);
   assert.equal(status.done, true);
 });

@@ -1,28 +1,25 @@
 // Writers with a job as their source. The backup stands for all where only the job's part is tested.
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readdirSync } from "node:fs";
 import { after, test } from "node:test";
 import { scan } from "segscan";
 import { readBackup, writeBackup, writeTable } from "segscan/backup";
 import { memoryLedger, openJob } from "segscan/jobs";
 import { startEmbedded } from "../../scripts/embedded.mjs";
+import { scratch } from "../support/packed.mjs";
+import { gate } from "../support/reading.mjs";
 import { input, range, sorted } from "./fake-table.mjs";
-import { freezable, gate, startJob, wrapped } from "./support.mjs";
+import { freezable, startJob, wrapped } from "./support.mjs";
 
-const root = mkdtempSync(join(tmpdir(), "segscan-jobs-"));
 const dynamo = await startEmbedded();
 after(async () => {
-  rmSync(root, { recursive: true, force: true });
   await dynamo.close();
 });
-const folder = () => mkdtempSync(join(root, "out-"));
 const numbersIn = async (reader) => sorted((await reader.toArray()).map(({ n }) => n));
 const dataFiles = (dir) => readdirSync(dir, { recursive: true }).filter((file) => file.includes("/data/"));
 
 test("workers write one backup in few files, and each gets the receipt, also one that comes after", async () => {
-  const [{ open, job }, dir] = [await startJob(600, { segments: 48 }), folder()];
+  const [{ open, job }, dir] = [await startJob(600, { segments: 48 }), scratch()];
   const receipts = await Promise.all(range(3).map(async () => writeBackup(await open(), dir)));
   receipts.push(await writeBackup(job, dir));
   for (const receipt of receipts) assert.deepEqual(receipt, { ...receipts[0], done: true, items: 600 });
@@ -32,13 +29,13 @@ test("workers write one backup in few files, and each gets the receipt, also one
 });
 
 test("an empty table makes an empty backup", async () => {
-  const [{ job }, dir] = [await startJob(0, { segments: 3 }), folder()];
+  const [{ job }, dir] = [await startJob(0, { segments: 3 }), scratch()];
   assert.equal((await writeBackup(job, dir)).done, true);
   assert.equal(await readBackup(dir).count(), 0);
 });
 
 test("a shard's record stays small however many parts it has", async () => {
-  const [{ ledger, open }, dir] = [await startJob(120, { segments: 2 }, { pageSize: 1 }), folder()];
+  const [{ ledger, open }, dir] = [await startJob(120, { segments: 2 }, { pageSize: 1 }), scratch()];
   let largest = 0;
   const measuring = wrapped(ledger, (method, call, [, key, , next]) => {
     if (method === "swap" && key.includes("/shard/")) largest = Math.max(largest, next.value.length);
@@ -50,7 +47,7 @@ test("a shard's record stays small however many parts it has", async () => {
 });
 
 test("map applies, and the receipt counts what was written", async () => {
-  const [{ job }, dir] = [await startJob(100, { segments: 4 }), folder()];
+  const [{ job }, dir] = [await startJob(100, { segments: 4 }), scratch()];
   const { items } = await writeBackup(
     job.map(({ pk, n }) => (n < 60 ? null : { pk, n: n - 60 })),
     dir,
@@ -59,10 +56,10 @@ test("map applies, and the receipt counts what was written", async () => {
 });
 
 test("a job has one use", async () => {
-  const [{ job }, dir] = [await startJob(100, { segments: 4, stopAfter: { items: 10 } }), folder()];
+  const [{ job }, dir] = [await startJob(100, { segments: 4, stopAfter: { items: 10 } }), scratch()];
   assert.equal((await writeBackup(job, dir)).done, false);
   await assert.rejects(job.work(assert.fail), { code: "Conflict", message: /a writer/ });
-  await assert.rejects(writeBackup(job, folder()), { code: "Conflict", message: /another location/ });
+  await assert.rejects(writeBackup(job, scratch()), { code: "Conflict", message: /another location/ });
   await assert.rejects(
     writeBackup(
       job.map((item) => item),
@@ -75,26 +72,26 @@ test("a job has one use", async () => {
   await assert.rejects(job.rewind(), { code: "InvalidInput" });
   const other = await startJob(10, { segments: 1 });
   await other.job.work(() => {});
-  await assert.rejects(writeBackup(other.job, folder()), { code: "Conflict", message: /work\(\)/ });
+  await assert.rejects(writeBackup(other.job, scratch()), { code: "Conflict", message: /work\(\)/ });
 });
 
 test("a target that is refused does not bind the job", async () => {
   const { job } = await startJob(10, { segments: 1 });
   await assert.rejects(writeTable(job, { TableName: "Missing" }, dynamo.connection));
-  assert.equal((await writeBackup(job, folder())).items, 10);
+  assert.equal((await writeBackup(job, scratch())).items, 10);
 });
 
 test("a worker that wakes after the commit adds nothing, and clears its file away", async () => {
-  const [{ ledger, open, job }, dir] = [await startJob(80, { segments: 4 }), folder()];
+  const [{ ledger, open, job }, dir] = [await startJob(80, { segments: 4 }), scratch()];
   const [way, stuck, woken] = [freezable(ledger), gate(), gate()];
   const stalling = (await open({ leaseMs: 100 }, way)).map(async (item) => {
     if (item.n !== 41) return item;
     way.freeze();
     stuck.open();
-    return woken.promise.then(() => item);
+    return woken.then(() => item);
   });
   const stalled = writeBackup(stalling, dir);
-  await stuck.promise;
+  await stuck;
   const receipt = await writeBackup(
     job.map((item) => item),
     dir,
@@ -110,7 +107,7 @@ for (const isMade of [false, true]) {
   test(`each item is written once, at whichever ledger write a worker dies ${isMade ? "after" : "before"}`, async () => {
     let deaths = 0;
     for (let hasDied = true; hasDied; deaths++) {
-      const [{ ledger, open }, dir] = [await startJob(30, { segments: 3, concurrency: 2 }), folder()];
+      const [{ ledger, open }, dir] = [await startJob(30, { segments: 3, concurrency: 2 }), scratch()];
       let swaps = 0;
       const dying = wrapped(ledger, async (method, call) => {
         if (swaps > deaths) throw new Error("Dead");
@@ -131,7 +128,7 @@ for (const isMade of [false, true]) {
 }
 
 test("a part counts though the ledger denies having recorded it", async () => {
-  const [{ ledger, open }, dir] = [await startJob(100, { segments: 5 }), folder()];
+  const [{ ledger, open }, dir] = [await startJob(100, { segments: 5 }), scratch()];
   let swaps = 0;
   const denying = wrapped(ledger, async (method, call) => {
     const answer = await call();
@@ -142,7 +139,7 @@ test("a part counts though the ledger denies having recorded it", async () => {
 });
 
 test("with a failed segment nothing is committed, until it is retried", async () => {
-  const [{ job }, dir] = [await startJob(100, { segments: 4, maxAttempts: 2 }), folder()];
+  const [{ job }, dir] = [await startJob(100, { segments: 4, maxAttempts: 2 }), scratch()];
   const picky = job.map((item) => (item.n === 50 ? assert.fail("No 50") : item));
   await assert.rejects(writeBackup(picky, dir), { code: "Incomplete", segment: 2, message: /No 50/ });
   await assert.rejects(readBackup(dir).count());
@@ -162,7 +159,7 @@ test("with a failed segment nothing is committed, until it is retried", async ()
 test("the signal rejects, having handed everything back", async () => {
   const [{ job, open }, dir, control] = [
     await startJob(100, { segments: 4 }),
-    folder(),
+    scratch(),
     new AbortController(),
   ];
   const aborting = (await open({ signal: control.signal, consumer: "me" })).map((item) => {
@@ -220,7 +217,7 @@ test("joins work in a job, for handlers and writers, under a shared rate", async
   );
   const join = { found: { TableName: "Children", get: { pk: "{child}" } } };
   const options = { ...dynamo.connection, segments: 3, join, readUnitsPerSecond: 300 };
-  const [ledger, dir, seen] = [memoryLedger(), folder(), []];
+  const [ledger, dir, seen] = [memoryLedger(), scratch(), []];
   const open = (name) => openJob(ledger, name, { TableName: "Parents" }, options);
   await (await open("handlers")).work((items) => seen.push(...items));
   await writeBackup(await open("writer"), dir);

@@ -6,7 +6,8 @@ import { test } from "node:test";
 import { SegscanError } from "segscan";
 import { openLance } from "segscan/lake";
 import { seeded } from "../support/random.mjs";
-import { collect, fakeSite, folder, make, pathOf, skip, VERSIONS, wasmBytes } from "./support.mjs";
+import { collect } from "../support/reading.mjs";
+import { fakeSite, folder, make, pathOf, skip, VERSIONS, wasmBytes } from "./support.mjs";
 
 /** `LANCE_MUTATIONS=20000` searches longer. */
 const MUTATIONS = Number(process.env.LANCE_MUTATIONS ?? 250);

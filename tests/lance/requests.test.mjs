@@ -5,17 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openLance } from "segscan/lake";
-import {
-  assertRows,
-  collect,
-  expectedRows,
-  fakeSite,
-  make,
-  pathOf,
-  skip,
-  VERSIONS,
-  wasmBytes,
-} from "./support.mjs";
+import { collect } from "../support/reading.mjs";
+import { assertRows, expectedRows, fakeSite, make, pathOf, skip, VERSIONS, wasmBytes } from "./support.mjs";
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const bytesOf = (requests) => sum(requests.map(({ start, end }) => end - start));

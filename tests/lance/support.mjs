@@ -1,13 +1,12 @@
 // Data that pylance writes, and a web server for it.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { createReadStream, readFileSync, statSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { ExactNumber } from "segscan";
 import { lacks, python } from "../../scripts/programs.mjs";
+import { startServer } from "../support/mock.mjs";
 import { exec, scratch } from "../support/packed.mjs";
 
 export const skip = lacks.python();
@@ -61,12 +60,6 @@ export function expectedRows(name) {
   );
 }
 
-export async function collect(stream) {
-  const rows = [];
-  for await (const row of stream) rows.push(row);
-  return rows;
-}
-
 /** Fails at the first value that differs, since the difference of whole tables takes minutes to print. */
 export function assertRows(actual, expected, what = "") {
   assert.equal(actual.length, expected.length, `the number of rows ${what}`);
@@ -79,8 +72,8 @@ export function assertRows(actual, expected, what = "") {
 }
 
 /** Serves `folder` with ranges, to any origin, until the test `t` ends. */
-export async function serveFolder(t) {
-  const server = createServer((request, response) => {
+export function serveFolder(t) {
+  return startServer(t, (request, response) => {
     response.setHeader("access-control-allow-origin", "*");
     response.setHeader("access-control-allow-headers", "range");
     response.setHeader("access-control-expose-headers", "content-range, etag");
@@ -92,9 +85,6 @@ export async function serveFolder(t) {
     response.writeHead(range.status, range.headers);
     createReadStream(path, { start: range.start, end: range.end - 1 }).pipe(response);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
 }
 
 function fileAt(path) {

@@ -5,7 +5,8 @@ import { extname, join } from "node:path";
 import { test } from "node:test";
 import { openLance } from "segscan/lake";
 import { seeded } from "../support/random.mjs";
-import { assertRows, collect, expectedRows, make, pathOf, skip, VERSIONS } from "./support.mjs";
+import { collect } from "../support/reading.mjs";
+import { assertRows, expectedRows, make, pathOf, skip, VERSIONS } from "./support.mjs";
 
 /** `LANCE_SEEDS="4 5 6"` tries others. */
 const SEEDS = process.env.LANCE_SEEDS?.split(" ") ?? [0, 1, 2, 3];

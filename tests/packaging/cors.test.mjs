@@ -7,7 +7,8 @@ import { gzipSync } from "node:zlib";
 import { root } from "../../scripts/tools.mjs";
 import { launchChromium } from "../support/browser.mjs";
 import { failure, numbered, startMock, table } from "../support/mock.mjs";
-import { headers, keysOf, parseLines, variablesFor } from "../worker/support.mjs";
+import { jsonLines } from "../support/reading.mjs";
+import { headers, keysOf, variablesFor } from "../worker/support.mjs";
 import { bundleWithWrangler, servePages, startWorkerd } from "./platforms.mjs";
 
 const items = numbered(50);
@@ -82,7 +83,7 @@ test("CORS", async (t) => {
     await assert.rejects(firstSlice(""), /Failed to fetch/);
     assert.equal(mock.requests.length, 0);
     const { text, cursor } = await firstSlice(new URL(page.url()).origin);
-    assert.equal(parseLines(text).length, 5);
+    assert.equal(jsonLines(text).length, 5);
     assert.match(cursor, /^[\w-]+$/);
   });
 });

@@ -2,12 +2,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { EdgeRuntime } from "edge-runtime";
 import { build } from "esbuild";
 import { Miniflare } from "miniflare";
+import { startServer } from "../support/mock.mjs";
 import { exec, scratch } from "../support/packed.mjs";
 
 const compatibilityDate = "2026-04-01";
@@ -38,14 +38,6 @@ export async function startWorkerd(t, options) {
   });
   t.after(() => miniflare.dispose());
   return (await miniflare.unsafeGetDirectURL()).origin;
-}
-
-/** The same for a listener of Node's. */
-export async function startServer(t, listener) {
-  const server = createServer(listener).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  t.after(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
 }
 
 /** Builds as Vercel does, where `x.wasm?module` becomes a compiled module that the runtime provides. */

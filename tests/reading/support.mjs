@@ -1,10 +1,9 @@
 // Exports as AWS lays them out, made without segscan, and ways to serve them.
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { startServer } from "../support/mock.mjs";
 import { scratch } from "../support/packed.mjs";
 
 export const md5 = (bytes) => createHash("md5").update(bytes).digest("base64");
@@ -92,7 +91,7 @@ export const fileOf = (bytes, name = "items.json") => onDisk({ [name]: bytes }, 
 /** A web site with range reads. `before(request)` may hold a reply back, or give a status for it. */
 export async function onWeb(t, files, before = () => {}) {
   const requests = [];
-  const server = createServer(async ({ url, headers }, response) => {
+  const origin = await startServer(t, async ({ url, headers }, response) => {
     const [, start = 0, last = Number.POSITIVE_INFINITY] = /(\d+)-(\d+)/.exec(headers.range ?? "") ?? [];
     const request = { key: decodeURIComponent(url.slice(1)), start: Number(start) };
     requests.push(request);
@@ -105,10 +104,7 @@ export async function onWeb(t, files, before = () => {}) {
     const body = whole.subarray(request.start, Number(last) + 1);
     const range = `bytes ${request.start}-${request.start + body.length - 1}/${whole.length}`;
     response.writeHead(206, { "content-range": range, etag: `"${md5(whole)}"` }).end(body);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  t.after(() => server.close().closeAllConnections());
-  const origin = `http://127.0.0.1:${server.address().port}`;
+  });
   return {
     origin,
     url: `${origin}/${HOME}`,

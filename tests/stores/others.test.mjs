@@ -6,7 +6,9 @@ import { join, relative } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { newFolder, open, serve, storesUrl } from "./support.mjs";
+import { startServer } from "../support/mock.mjs";
+import { scratch } from "../support/packed.mjs";
+import { open, storesUrl } from "./support.mjs";
 
 const inProcess = (script, ...args) =>
   promisify(execFile)(process.execPath, [
@@ -17,7 +19,7 @@ const inProcess = (script, ...args) =>
   ]);
 
 test("a path and its file: URL are one place, which needs no region", async () => {
-  const path = join(newFolder(), "a b#c");
+  const path = join(scratch(), "a b#c");
   await open(path).records.write("k", "x");
   for (const location of [pathToFileURL(path), pathToFileURL(path).href, `${relative(".", path)}/`]) {
     assert.equal((await open(location).records.read("k")).text, "x");
@@ -27,13 +29,13 @@ test("a path and its file: URL are one place, which needs no region", async () =
 });
 
 test("a file system's error keeps its code, and names the file", async () => {
-  const path = join(newFolder(), "file");
+  const path = join(scratch(), "file");
   writeFileSync(path, "");
   await assert.rejects(open(path).records.write("in/k", "x"), { code: "ENOTDIR", message: /file\/in\/k/ });
 });
 
 test("processes that count in one file lose no step", async () => {
-  const path = newFolder();
+  const path = scratch();
   const count = `const { records } = open(process.argv[1]);
     for (let own = 0; own < 40; ) {
       const found = await records.read("n");
@@ -44,7 +46,7 @@ test("processes that count in one file lose no step", async () => {
 });
 
 test("a writer that is killed before its rename leaves the old file, and no lock", async () => {
-  const path = newFolder();
+  const path = scratch();
   const { records, folder } = open(path);
   const version = await records.write("k", "old");
   const die = `import fs from "node:fs/promises"; import { syncBuiltinESMExports } from "node:module";
@@ -82,7 +84,7 @@ const site = (url, options = {}) => open(url, options, undefined, "read").folder
 
 test("a server that ignores Range sends each file once", async (t) => {
   let requests = 0;
-  const folder = site(await serve(t, (_, response) => response.end(`0123456789${requests++}`)));
+  const folder = site(await startServer(t, (_, response) => response.end(`0123456789${requests++}`)));
   await folder.range("k", 0, 1);
   const parts = await Promise.all([2, 4, 6].map((at) => folder.range("other", at, at + 2)));
   assert.equal(
@@ -93,7 +95,7 @@ test("a server that ignores Range sends each file once", async (t) => {
 });
 
 test("a huge file that is not served in ranges is refused at once", async (t) => {
-  const url = await serve(t, (_, response) =>
+  const url = await startServer(t, (_, response) =>
     response.writeHead(200, { "content-length": 2 ** 32 }).write("x"),
   );
   await assert.rejects(site(url).range("k", 0, 1), { code: "Unsupported", message: /\/k.*ignores Range/ });
@@ -101,7 +103,7 @@ test("a huge file that is not served in ranges is refused at once", async (t) =>
 
 test("another range than was asked for is never used", async (t) => {
   for (const range of ["bytes 0-1/10", "bytes 2-3/10", "bytes 2-3/*"]) {
-    const url = await serve(t, (_, response) =>
+    const url = await startServer(t, (_, response) =>
       response.writeHead(206, { "content-range": range }).end("xx"),
     );
     await assert.rejects(site(url, { retry: { attempts: 2 } }).range("k", 2, 6), { code: "BadResponse" });
@@ -109,7 +111,7 @@ test("another range than was asked for is never used", async (t) => {
 });
 
 test("a query goes with each request, through redirects, and into no message", async (t) => {
-  const url = await serve(t, ({ url, socket }, response) => {
+  const url = await startServer(t, ({ url, socket }, response) => {
     if (url === "/k?sig=secret") return response.writeHead(302, { location: "/moved" }).end();
     if (url.startsWith("/denied")) return response.writeHead(403).end();
     return url === "/moved" ? response.end("x") : socket.destroy();

@@ -7,7 +7,9 @@ import { after, describe, test } from "node:test";
 import { Miniflare } from "miniflare";
 import { lacks } from "../../scripts/programs.mjs";
 import { startMinio } from "../support/minio.mjs";
-import { bytes, MIB, newFolder, open, serve } from "./support.mjs";
+import { startServer } from "../support/mock.mjs";
+import { scratch } from "../support/packed.mjs";
+import { bytes, MIB, open } from "./support.mjs";
 
 const noMinio = lacks.conda();
 const server = noMinio ? undefined : await startMinio();
@@ -25,8 +27,8 @@ let buckets = 0;
 
 /** A site's files are written to its disk. */
 const site = (servesRanges) => async (t, spend) => {
-  const root = newFolder();
-  const url = await serve(t, async ({ url, headers }, response) => {
+  const root = scratch();
+  const url = await startServer(t, async ({ url, headers }, response) => {
     const file = await readFile(join(root, decodeURIComponent(url))).catch(() => {});
     if (!file) return response.writeHead(404).end();
     const [, from, to] = /^bytes=(\d*)-(\d+)$/.exec(headers.range) ?? [];
@@ -44,7 +46,7 @@ const site = (servesRanges) => async (t, spend) => {
 };
 
 const writable = {
-  files: async (_, spend) => open(join(newFolder(), PREFIX), {}, spend),
+  files: async (_, spend) => open(join(scratch(), PREFIX), {}, spend),
   S3: async (_, spend) => open(`s3://${await server.bucket()}/${PREFIX}`, { s3: server.s3 }, spend),
   R2: async (_, spend) =>
     open({ bucket: await miniflare.getR2Bucket("B"), prefix: `${++buckets}/${PREFIX}` }, {}, spend),

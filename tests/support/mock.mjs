@@ -32,13 +32,21 @@ export const failure = (name, status = 400, message = "As the test asked") => ({
   body: JSON.stringify({ __type: `com.amazonaws.dynamodb.v20120810#${name}`, message }),
 });
 
+/** Runs a listener of Node's on loopback until the test `t` ends, and gives its origin. */
+export async function startServer(t, listener) {
+  const server = createServer(listener).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
 /**
  * Serves until the test `t` ends. `handler({ input, operation, headers, index, response })` gives a reply as an
  * object, or `{ status, headers, body }`, or nothing if it answers through `response` itself or never.
  */
 export async function startMock(t, handler) {
   const mock = { requests: [], inFlight: 0 };
-  const server = createServer(async (message, response) => {
+  const endpoint = await startServer(t, async (message, response) => {
     const input = JSON.parse(Buffer.concat(await message.toArray()).toString() || "{}");
     const operation = message.headers["x-amz-target"]?.split(".")[1];
     const request = { input, operation, headers: message.headers, index: mock.requests.length, response };
@@ -57,13 +65,7 @@ export async function startMock(t, handler) {
     });
     response.end(body);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
   /** Options for `scan()`. */
-  mock.connection = {
-    endpoint: `http://127.0.0.1:${server.address().port}`,
-    region: "us-east-1",
-    credentials,
-  };
+  mock.connection = { endpoint, region: "us-east-1", credentials };
   return mock;
 }

@@ -8,12 +8,11 @@ import { root } from "../../scripts/tools.mjs";
 
 export const exec = promisify(execFile);
 
-/** A folder that is removed when the test process exits. */
-export function scratch() {
-  const dir = mkdtempSync(join(tmpdir(), "segscan-"));
-  process.on("exit", () => rmSync(dir, { recursive: true, force: true }));
-  return dir;
-}
+const scratches = mkdtempSync(join(tmpdir(), "segscan-"));
+process.on("exit", () => rmSync(scratches, { recursive: true, force: true }));
+
+/** An empty folder that is removed when the test process exits. */
+export const scratch = () => mkdtempSync(join(scratches, "folder-"));
 
 /** Packs what has been built, and gives the tarball's path. */
 export async function pack() {

@@ -19,10 +19,10 @@ export async function collect(stream, into = []) {
 export const text = (stream) => new Response(stream).text();
 export const jsonLines = (lines) => (lines.match(/[^\n]*\n/g) ?? []).map((line) => JSON.parse(line));
 
-/** Waits for a condition, however loaded the machine is. */
-export async function until(condition) {
-  for (const deadline = Date.now() + 30_000; !(await condition()); await sleep(2)) {
-    assert.ok(Date.now() < deadline, `Still not true: ${condition}`);
+/** Waits for a condition, however loaded the machine is, and also where `Date` is mocked. */
+export async function until(condition, pause = () => sleep(5)) {
+  for (const deadline = performance.now() + 60_000; !(await condition()); await pause()) {
+    assert.ok(performance.now() < deadline, `Still not true: ${condition}`);
   }
 }
 

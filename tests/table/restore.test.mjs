@@ -1,7 +1,7 @@
 // From a table to files, and back.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
@@ -13,8 +13,6 @@ import { startWorker } from "../support/workerd.mjs";
 import { randomItems, startDatabase } from "./support.mjs";
 
 const [here, there] = [await startDatabase(), await startDatabase()];
-const root = scratch();
-const newFolder = () => mkdtempSync(join(root, "backup-"));
 
 test("scan, backup, restore and scan again gives equal typed items", async () => {
   for (const [seed, type] of Object.entries(["S", "N", "B"])) {
@@ -27,7 +25,7 @@ test("scan, backup, restore and scan again gives equal typed items", async () =>
     const [from, to, folder] = [
       await here.table(items, { key: { pk: "S", sk: type } }),
       there.name(),
-      newFolder(),
+      scratch(),
     ];
     const { checksum } = await writeBackup(here.scan(from, {}, { Limit: 20 }), folder);
     assert.equal((await there.write(readBackup(folder), to, { create: true })).items, 200);
@@ -37,7 +35,7 @@ test("scan, backup, restore and scan again gives equal typed items", async () =>
 });
 
 test("a backup of some attributes is refused, and one of the table itself may go back into it", async () => {
-  const [name, whole, projected] = [await here.table(numbered(5)), newFolder(), newFolder()];
+  const [name, whole, projected] = [await here.table(numbered(5)), scratch(), scratch()];
   await writeBackup(here.scan(name, {}, { ProjectionExpression: "pk" }), projected);
   await writeBackup(here.scan(name), whole);
   await assert.rejects(
@@ -50,7 +48,7 @@ test("a backup of some attributes is refused, and one of the table itself may go
 
 /** An incremental export as AWS lays it out, with a data file for each list of changes. */
 function incrementalExport(files) {
-  const bucket = newFolder();
+  const bucket = scratch();
   const folder = join(bucket, "AWSDynamoDB/01");
   for (const name of [folder, join(folder, "../data")]) mkdirSync(name, { recursive: true });
   const entries = files.map((changes, at) => {
@@ -84,7 +82,7 @@ test("an incremental export is applied in its order, also in slices", async () =
   for (const stopAfter of [{}, { items: 2 }]) {
     const to = await here.table(items.slice(0, 3));
     await assert.rejects(here.write(readBackup(folder), to), coded("Conflict", /apply the changes/));
-    const options = { allowNonEmpty: true, runId: to, progress: root };
+    const options = { allowNonEmpty: true, runId: to, progress: scratch() };
     let receipt;
     for (let slices = 0; !receipt?.done && slices < 10; slices++) {
       receipt = await here.write(readBackup(folder, { stopAfter }), to, options);

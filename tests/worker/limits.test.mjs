@@ -2,19 +2,19 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parse } from "csv-parse/sync";
 import { failure, numbered, table } from "../support/mock.mjs";
+import { jsonLines } from "../support/reading.mjs";
 import {
   assertIncomplete,
   assertRefused,
   downloadSlices,
   endless,
   keysOf,
-  parseLines,
   saved,
   serve,
 } from "./support.mjs";
 
 const items = numbered(600);
-const parsers = { ndjson: parseLines, csv: (text) => parse(text, { columns: true }) };
+const parsers = { ndjson: jsonLines, csv: (text) => parse(text, { columns: true }) };
 
 /** A `fetch` with the limits of a free Worker. `invoke(work)` runs one invocation. */
 function platform() {
@@ -76,7 +76,7 @@ for (const limit of [{ maxRequests: 20 }, { maxStreamBytes: 5000 }, { maxSeconds
 
 test("a stream of exactly maxRequests is whole, and one that finds nothing within them is refused", async (t) => {
   const exact = await serve(t, table(items, 100), { maxRequests: 6 });
-  assert.equal(parseLines(await (await exact.ask("/tables/T?segments=1")).text()).length, 600);
+  assert.equal(jsonLines(await (await exact.ask("/tables/T?segments=1")).text()).length, 600);
   const nothing = (request) => ({ ...endless()(request), Items: [], Count: 0 });
   const { ask, post } = await serve(t, nothing, { maxRequests: 6 });
   await assertRefused(ask("/tables/T"), 422, "TooLargeToStream");
@@ -91,7 +91,7 @@ test("a slice fits its share of the buffer, however little DynamoDB charges", as
   for (const reply of [pages, cheap]) {
     const { ask, mock } = await serve(t, reply, { maxDownloads: 8 });
     const { parts, text } = await downloadSlices("/tables/T", ask);
-    assert.deepEqual(keysOf(parseLines(text)), keysOf(large));
+    assert.deepEqual(keysOf(jsonLines(text)), keysOf(large));
     assert.ok(Math.max(...parts.map(({ length }) => length)) < 4 * 2 ** 20 + 301_000);
     if (reply === pages) assert.equal(mock.requests.length, 60, "no page is read twice");
   }
@@ -110,7 +110,7 @@ test("a slice that fails is an error, and its cursor can be sent again", async (
   await assertRefused(post("/tables/T", cursor), 502, "AccessDeniedException");
   failsFrom = Number.POSITIVE_INFINITY;
   const last = await post("/tables/T", cursor);
-  assert.deepEqual(keysOf(parseLines(start + (await last.text()))), keysOf(numbered(50)));
+  assert.deepEqual(keysOf(jsonLines(start + (await last.text()))), keysOf(numbered(50)));
   assert.deepEqual([last.headers.get("segscan-done"), last.headers.get("segscan-cursor")], ["true", null]);
 });
 
@@ -132,5 +132,5 @@ test("a stream that fails is logged once, and frees its place even if the log fa
     onError.mock.calls.map(({ arguments: [{ code }] }) => code),
     ["AccessDeniedException"],
   );
-  assert.equal(parseLines(await (await ask("/tables/T")).text()).length, 600);
+  assert.equal(jsonLines(await (await ask("/tables/T")).text()).length, 600);
 });

@@ -5,7 +5,8 @@ import worker, { createHandler, optionsFromEnv } from "segscan/worker";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { sampleOrders } from "../../scripts/samples.mjs";
 import { failure, numbered, table } from "../support/mock.mjs";
-import { assertRefused, headers, keysOf, parseLines, serve, token, variablesFor } from "./support.mjs";
+import { jsonLines } from "../support/reading.mjs";
+import { assertRefused, headers, keysOf, serve, token, variablesFor } from "./support.mjs";
 
 const orders = sampleOrders(200);
 const dynamo = await startEmbedded();
@@ -31,7 +32,7 @@ test("parameters choose the items", async () => {
     ExpressionAttributeNames: '{"#c":"city"}',
     ExpressionAttributeValues: '{":c":"Osaka"}',
   };
-  const items = parseLines(await text(inOsaka));
+  const items = jsonLines(await text(inOsaka));
   assert.deepEqual(keysOf(items), keysOf(orders.filter(({ city }) => city.S === "Osaka")));
   assert.deepEqual(Object.keys(items[0]), ["pk"]);
 });
@@ -41,11 +42,11 @@ test("a filter's numbers keep every digit, and its strings stay strings", async 
     FilterExpression: "paymentId = :id AND pk <> :text",
     ExpressionAttributeValues: `{":id": ${orders[6].paymentId.N}, ":text": "a \\" 12"}`,
   };
-  assert.deepEqual(keysOf(parseLines(await text(query))), ["ORDER#7"]);
+  assert.deepEqual(keysOf(jsonLines(await text(query))), ["ORDER#7"]);
 });
 
 test("parameters choose the format", async () => {
-  const typed = parseLines(await text({ typed: true })).map(({ Item }) => Item);
+  const typed = jsonLines(await text({ typed: true })).map(({ Item }) => Item);
   assert.deepEqual(
     typed.find(({ pk }) => pk.S === "ORDER#1"),
     orders[0],
@@ -100,7 +101,7 @@ test("nothing is sent for a request that is not allowed", async (t) => {
   await assertRefused(post("/tables/T", "nonsense"), 400, "InvalidCursor");
   await assertRefused(post("/tables/T", "a".repeat(300_000)), 413, "InvalidCursor");
   assert.equal(mock.requests.length, 0);
-  assert.equal(parseLines(await (await ask("/tables/T")).text()).length, 30);
+  assert.equal(jsonLines(await (await ask("/tables/T")).text()).length, 30);
   assert.equal(mock.requests[0].input.TotalSegments, 4);
 });
 
@@ -124,7 +125,7 @@ test("without its settings the Worker serves nothing", async (t) => {
   await assertRefused(ask({ AWS_ENDPOINT_URL: "not a URL" }), 500, "NotConfigured");
   assert.match(log.mock.calls[0].arguments[0].cause.message, /endpoint must be/);
   assert.equal(mock.requests.length, 0);
-  assert.equal(parseLines(await (await ask({})).text()).length, 30);
+  assert.equal(jsonLines(await (await ask({})).text()).length, 30);
   assert.throws(() => createHandler({ ...optionsFromEnv(env), readUnits: 5 }), /readUnits is not an option/);
 });
 

@@ -9,15 +9,10 @@ import { createHandler as toNodeHandler } from "edge-runtime";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { sampleOrders } from "../../scripts/samples.mjs";
 import { root } from "../../scripts/tools.mjs";
-import {
-  bundleWithWrangler,
-  startEdgeRuntime,
-  startProcess,
-  startServer,
-  startWorkerd,
-} from "../packaging/platforms.mjs";
-import { failure, startMock } from "../support/mock.mjs";
+import { bundleWithWrangler, startEdgeRuntime, startProcess, startWorkerd } from "../packaging/platforms.mjs";
+import { failure, startMock, startServer } from "../support/mock.mjs";
 import { installProject } from "../support/packed.mjs";
+import { jsonLines, until } from "../support/reading.mjs";
 import {
   assertIncomplete,
   assertRefused,
@@ -25,9 +20,7 @@ import {
   endless,
   headers,
   keysOf,
-  parseLines,
   saved,
-  until,
   untilQuiet,
   variablesFor,
 } from "./support.mjs";
@@ -117,7 +110,7 @@ for (const [name, start] of Object.entries(servers)) {
       const [lines, rows] = await Promise.all(
         ["Orders?Limit=20", "Orders?Limit=20&format=csv"].map(async (path) => (await get(path)).text()),
       );
-      assert.deepEqual(keysOf(parseLines(lines)), keysOf(orders));
+      assert.deepEqual(keysOf(jsonLines(lines)), keysOf(orders));
       assert.deepEqual(keysOf(parse(rows, { columns: true })), keysOf(orders));
     });
 
@@ -130,7 +123,7 @@ for (const [name, start] of Object.entries(servers)) {
         return response;
       };
       const { parts, text } = await downloadSlices(`${tables}/Orders?Limit=10`, noting);
-      assert.deepEqual(keysOf(parseLines(text)), keysOf(orders));
+      assert.deepEqual(keysOf(jsonLines(text)), keysOf(orders));
       assert.ok(parts.length > 1);
       parts.push(await (await noting(`${tables}/Endless`, { method: "POST", headers })).arrayBuffer());
       assert.deepEqual(
@@ -170,7 +163,7 @@ test("wrangler.toml deploys a Worker that is closed until it is configured", asy
     fetch(`${await startWorkerd(t, { ...bundle, bindings })}/tables/Orders`, { headers });
   await assertRefused(ask({}), 500, "NotConfigured");
   const response = await ask(variablesFor(dynamo.connection, "Orders"));
-  assert.deepEqual(keysOf(parseLines(await response.text())), keysOf(orders));
+  assert.deepEqual(keysOf(jsonLines(await response.text())), keysOf(orders));
 });
 
 test("npm run worker serves the command that it prints", async (t) => {
@@ -178,5 +171,5 @@ test("npm run worker serves the command that it prints", async (t) => {
   const command = await startProcess(t, process.execPath, ["scripts/worker.mjs", "--port=0"], { cwd: root });
   const [, authorization, url] = command.match(/'Authorization: (.+?)' '(.+?)'/);
   const response = await fetch(url, { headers: { authorization } });
-  assert.deepEqual(keysOf(parseLines(await response.text())), keysOf(sampleOrders(5000)));
+  assert.deepEqual(keysOf(jsonLines(await response.text())), keysOf(sampleOrders(5000)));
 });

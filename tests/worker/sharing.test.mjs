@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { scan } from "segscan";
 import { numbered, table } from "../support/mock.mjs";
-import { assertIncomplete, assertRefused, endless, saved, serve, until, untilQuiet } from "./support.mjs";
+import { until } from "../support/reading.mjs";
+import { assertIncomplete, assertRefused, endless, saved, serve, untilQuiet } from "./support.mjs";
 
 const small = table(numbered(30));
 const costing = (CapacityUnits) => (request) => ({

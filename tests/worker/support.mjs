@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createHandler } from "segscan/worker";
 import { startMock } from "../support/mock.mjs";
+import { until } from "../support/reading.mjs";
 
 export const token = "a-token-for-the-tests";
 export const headers = { authorization: `Bearer ${token}` };
@@ -40,11 +41,6 @@ export const endless =
     return { Items: [{ ...key, text: { S: text } }], Count: 1, ScannedCount: 1, LastEvaluatedKey: key };
   };
 
-export const parseLines = (text) =>
-  text
-    .split("\n")
-    .slice(0, -1)
-    .map((line) => JSON.parse(line));
 export const keysOf = (items) => items.map(({ pk }) => pk.S ?? pk).sort();
 
 /** What a client has saved once the body ends, however it does. */
@@ -70,14 +66,6 @@ export async function assertRefused(pending, status, code) {
   const { error } = await response.json();
   assert.equal(error.code, code, error.message);
   return error.message;
-}
-
-export async function until(condition, pause = () => sleep(20)) {
-  const deadline = performance.now() + 60_000;
-  while (!(await condition())) {
-    assert.ok(performance.now() < deadline, `Never true: ${condition}`);
-    await pause();
-  }
 }
 
 /** Waits until the mock is asked for nothing more. */

@@ -7,6 +7,7 @@ import { gunzipSync } from "node:zlib";
 import { scan } from "segscan";
 import { writeBackup } from "segscan/backup";
 import { credentials } from "../support/mock.mjs";
+import { jsonLines } from "../support/reading.mjs";
 
 export const DEFINITION = {
   TableName: "Orders",
@@ -102,12 +103,7 @@ export function filesOf(root) {
 /** Checks that the manifests and `data/` agree to the byte, and gives the typed items. */
 export function checkBackup(objects, folder, receipt) {
   const read = (name) => objects.get(`${folder}/${name}`);
-  const lines = (bytes) =>
-    bytes
-      .toString()
-      .split("\n")
-      .slice(0, -1)
-      .map((line) => JSON.parse(line));
+  const lines = (bytes) => jsonLines(String(bytes));
   for (const name of ["manifest-summary", "manifest-files"]) {
     assert.equal(read(`${name}.md5`).toString(), md5(read(`${name}.json`)));
   }

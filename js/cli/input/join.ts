@@ -1,5 +1,4 @@
 // `--join`: the library's option as JSON. The library checks it.
-
 import { InvalidArgumentError } from "commander";
 import type { Join } from "segscan";
 import { isObject, looksTyped } from "../../json.ts";

@@ -1,5 +1,4 @@
 // `segscan job backup`, `copy` and `export`: one worker of a writer's job. The first to come starts it.
-
 import type { Command } from "commander";
 import type { Item } from "segscan";
 import type { Job } from "segscan/jobs";

@@ -5,7 +5,6 @@
 // 3. FILE.progress says that FILE.partial is whole.
 // 4. FILE.partial gets the name FILE.
 // 5. FILE.partial is removed, and then FILE.progress.
-
 import { type FileHandle, open, rename } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Reader } from "segscan";

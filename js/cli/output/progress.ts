@@ -1,5 +1,4 @@
 // The progress file. It is a stored format: every later version must open it, as tests/cli/fixtures checks.
-
 import { readFile } from "node:fs/promises";
 import { unlessMissing } from "../../disk.ts";
 import { isObject } from "../../json.ts";

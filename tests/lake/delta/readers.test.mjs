@@ -9,6 +9,7 @@ import { startMinio } from "../../support/minio.mjs";
 import { startMock, table } from "../../support/mock.mjs";
 import { installProject } from "../../support/packed.mjs";
 import { range } from "../../support/reading.mjs";
+import { N } from "../../support/typed.mjs";
 import { startWorker } from "../../support/workerd.mjs";
 import {
   actions,
@@ -22,7 +23,6 @@ import {
   storageOf,
 } from "./support.mjs";
 
-const N = (value) => ({ N: String(value) });
 const items = range(300).map((n) => ({
   pk: { S: `k${n}` },
   text: { S: ["", "é漢😀", 'a"\\\n'][n % 3] },

@@ -5,22 +5,8 @@ import { fileURLToPath } from "node:url";
 import { readLake, writeParquet } from "segscan/lake";
 import { randomItem, seeded } from "../../support/random.mjs";
 import { coded, range } from "../../support/reading.mjs";
-import {
-  B,
-  checkWithOthers,
-  judge,
-  L,
-  M,
-  N,
-  NULL,
-  newPath,
-  order,
-  roundTrip,
-  S,
-  skip,
-  source,
-  typedItems,
-} from "./support.mjs";
+import { B, L, M, N, NULL, S } from "../../support/typed.mjs";
+import { checkWithOthers, judge, newPath, order, roundTrip, skip, source, typedItems } from "./support.mjs";
 
 test("each kind of attribute gets its type, and others read every value from it", { skip }, async () => {
   const items = range(600).map(order);

@@ -7,21 +7,8 @@ import { SegscanError } from "segscan";
 import { readLake, writeParquet } from "segscan/lake";
 import { seeded } from "../../support/random.mjs";
 import { coded, collect, inSlices, range } from "../../support/reading.mjs";
-import {
-  B,
-  judge,
-  L,
-  M,
-  N,
-  NULL,
-  newPath,
-  order,
-  roundTrip,
-  S,
-  skip,
-  source,
-  typedItems,
-} from "./support.mjs";
+import { B, L, M, N, NULL, S } from "../../support/typed.mjs";
+import { judge, newPath, order, roundTrip, skip, source, typedItems } from "./support.mjs";
 
 const ROWS = 1500;
 let made;

@@ -9,8 +9,9 @@ import { startEmbedded } from "../../../scripts/embedded.mjs";
 import { startMinio } from "../../support/minio.mjs";
 import { installProject } from "../../support/packed.mjs";
 import { coded, itself, range } from "../../support/reading.mjs";
+import { B, S } from "../../support/typed.mjs";
 import { startWorker } from "../../support/workerd.mjs";
-import { B, checkWithOthers, newPath, order, roundTrip, S, skip, source, typedItems } from "./support.mjs";
+import { checkWithOthers, newPath, order, roundTrip, skip, source, typedItems } from "./support.mjs";
 
 const MIB = 2 ** 20;
 const noise = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16));

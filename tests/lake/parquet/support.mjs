@@ -7,6 +7,7 @@ import { readLake, writeParquet } from "segscan/lake";
 import { lacks, python } from "../../../scripts/programs.mjs";
 import { exec, scratch } from "../../support/packed.mjs";
 import { answering, input, jsonLines, text } from "../../support/reading.mjs";
+import { B, L, M, N, NULL, S } from "../../support/typed.mjs";
 
 export const skip = lacks.python();
 
@@ -50,11 +51,6 @@ export function checkWithOthers(path, items, s3) {
   writeFileSync(expected, JSON.stringify(items));
   return judge("check", path, expected, ...(s3 ? [JSON.stringify(s3)] : []));
 }
-
-export const [S, N, B, M, L] = ["S", "N", "B", "M", "L"].map((type) => (value) => ({
-  [type]: typeof value === "object" ? value : String(value),
-}));
-export const NULL = { NULL: true };
 
 export const order = (n) => ({
   pk: S(`ORDER#${n} é"\n`),

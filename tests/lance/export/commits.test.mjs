@@ -12,13 +12,13 @@ import { startMinio } from "../../support/minio.mjs";
 import { failure, numbered, startMock, table } from "../../support/mock.mjs";
 import { installProject } from "../../support/packed.mjs";
 import { coded, ns, range, serve, until } from "../../support/reading.mjs";
+import { N } from "../../support/typed.mjs";
 import { startWorker } from "../../support/workerd.mjs";
 import {
   append,
   begin,
   filesIn,
   keyed,
-  N,
   newFolder,
   readKeys,
   readTyped,

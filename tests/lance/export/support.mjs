@@ -14,7 +14,6 @@ export {
   storageOf,
 } from "../../lake/delta/support.mjs";
 
-export const N = (value) => ({ N: String(value) });
 export const filesIn = (folder, part = "data") => readdirSync(join(folder, part));
 
 export const append = (location, keys, more, options) =>

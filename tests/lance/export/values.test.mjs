@@ -8,7 +8,8 @@ import { lacks } from "../../../scripts/programs.mjs";
 import { numbered } from "../../support/mock.mjs";
 import { randomItem, seeded } from "../../support/random.mjs";
 import { coded, collect, inSlices, ns, range } from "../../support/reading.mjs";
-import { append, byKey, filesIn, keyed, N, newFolder, readTyped, source, usePylance } from "./support.mjs";
+import { N } from "../../support/typed.mjs";
+import { append, byKey, filesIn, keyed, newFolder, readTyped, source, usePylance } from "./support.mjs";
 
 const NULL = { NULL: true };
 
