@@ -1,10 +1,11 @@
 // export, and the other commands on what it writes and on S3.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { describeTable } from "segscan";
 import { lacks } from "../../scripts/programs.mjs";
 import { startMinio } from "../support/minio.mjs";
-import { numbered } from "../support/mock.mjs";
+import { numbered, startServer } from "../support/mock.mjs";
 import { randomItems, startDatabase } from "../table/support.mjs";
 import { workplace } from "./support.mjs";
 
@@ -65,4 +66,20 @@ test("S3 has its own endpoint, and Delta may commit through a log store", {
   await cli.succeeds(`verify ${bucket}/saved ${bucket}/lake`, { AWS_ENDPOINT_URL_S3: minio.s3.endpoint });
   await cli.succeeds(`restore ${bucket}/saved FromS3 --create --run-id a --progress ${bucket}/runs ${s3}`);
   await here.assertHolds("FromS3", items);
+});
+
+test("a bucket in another region is answered with the flag that reaches it", async (t) => {
+  const s3 = await startServer(t, (_, response) =>
+    response.writeHead(301, { "x-amz-bucket-region": "eu-west-1" }).end(),
+  );
+  const line = `backup ${from} s3://far/saved --s3-endpoint-url ${s3}`;
+  await workplace(here).fails(line, 1, /is in eu-west-1: set --s3-region to that\n.*--s3-endpoint-url/);
+});
+
+test("a fault in a file of lines is told alone, and one in a Parquet file is not hidden", async () => {
+  const cli = workplace(here);
+  writeFileSync(cli.path("lines"), '{"Item":{"pk":{"S":"a"}}}\n{"Item":{"pk":{}}}\n');
+  await cli.fails("verify lines", 1, /^segscan: \S+ cannot be read at line 2: .*\n$/);
+  writeFileSync(cli.path("short"), "PAR1, and then the start of a file");
+  await cli.fails("verify short", 1, /As a lake table: .*cut short/);
 });

@@ -5,8 +5,10 @@ import { readBackup } from "segscan/backup";
 import { dynamoLedger, openJob } from "segscan/jobs";
 import { readLake } from "segscan/lake";
 import { startEmbedded } from "../../scripts/embedded.mjs";
+import { lacks } from "../../scripts/programs.mjs";
 import { sampleOrders } from "../../scripts/samples.mjs";
 import { aborted } from "../jobs/support.mjs";
+import { startMinio } from "../support/minio.mjs";
 import { gate } from "../support/reading.mjs";
 import { workplace } from "./support.mjs";
 
@@ -38,6 +40,7 @@ test("several commands share an export, a backup or a copy", async () => {
   await cli.fails("job status delta", 1, /no job "delta".*--ledger/s);
   await cli.fails("job export a Orders a.parquet", 2, /--format delta or lance/);
   await cli.fails("job backup a Orders a --run-id a", 2, /unknown option/);
+  await cli.fails("job backup a Orders a --lease 1ms", 2, /--lease, in ms, must be .* from 10/);
 });
 
 test("a job with a cap or a dropped segment is not reported as complete", async () => {
@@ -108,4 +111,26 @@ test("status names the error of a failed segment", async () => {
   const { code, stdout } = await workplace(dynamo).run("job status failing");
   assert.equal(code, 1);
   assert.match(stdout, /segment 0, after 1 attempt: RangeError: No such city/);
+});
+
+test("a job's export commits once through a log store", { skip: lacks.conda() }, async (t) => {
+  const minio = await startMinio();
+  t.after(() => minio.stop());
+  const [cli, bucket] = [workplace(dynamo), await minio.bucket()];
+  const lake = `s3://${bucket}/lake`;
+  const output = `Orders ${lake} --format delta --segments 8 --s3-endpoint-url ${minio.s3.endpoint}`;
+  const work = () =>
+    cli.succeeds(`job export locked ${output} --concurrency 1 --log-store Log --log-store-scheme s3a`);
+  await Promise.all([work(), work()]);
+  const entries = await scan({ TableName: "Log" }, dynamo.connection).toArray();
+  assert.deepEqual(
+    entries.map(({ tablePath, fileName, complete }) => [tablePath, fileName, complete]),
+    [[`s3a://${bucket}/lake`, "00000000000000000000.json", "true"]],
+  );
+  await cli.fails(
+    `job export unlocked ${output} --mode append`,
+    1,
+    /log store Log.*no --log-store.*writeDelta/,
+  );
+  assert.deepEqual(await readLake(lake, { s3: minio.s3 }).checksum(), wanted);
 });

@@ -43,5 +43,7 @@ export async function identify(location: string, options: StoreOptions): Promise
   if (!ofLake) return lake;
   const [noBackup, noLake] = [ofBackup, ofLake].map((error) => codeOf(error) === "NotFound");
   if (noBackup !== noLake || ofBackup.message === ofLake.message) throw noLake ? ofBackup : ofLake;
+  // A file of lines with a fault in it is plainly not Parquet, and saying so would bury the fault.
+  if (/ at line \d+: (?!it is Parquet)/.test(ofBackup.message)) throw ofBackup;
   throw new Stop(`As a backup: ${ofBackup.message}\nAs a lake table: ${ofLake.message}`);
 }
