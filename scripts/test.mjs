@@ -20,6 +20,10 @@ if (files.length === 0) {
       .sort(),
   );
 }
+if (files.length > 1) {
+  const { installProject } = await import(new URL("../tests/support/packed.mjs", import.meta.url).href);
+  process.env.SEGSCAN_INSTALLED = (await installProject()).dir;
+}
 run(
   process.execPath,
   "--test",

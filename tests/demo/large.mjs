@@ -1,6 +1,6 @@
 // The page over more items than a document could hold.
 import assert from "node:assert/strict";
-import { cells, demoTests, scanWith, shows, useMock } from "./support.mjs";
+import { cells, scanWith, shows, useMock } from "./support.mjs";
 
 /** One segment of `total` items, made as they are asked for. `more` is the JSON of further attributes. */
 const generated =
@@ -20,7 +20,7 @@ async function memory(page) {
   return { objects: usedSize / 1e6, buffers: backingStorageSize / 1e6 };
 }
 
-demoTests("the demo on large tables", {
+export const cases = {
   "a million rows are all within reach, in little memory": [
     // Where Chromium's limit on an element's height is lowest.
     { deviceScaleFactor: 3, viewport: { width: 400, height: 700 } },
@@ -66,4 +66,4 @@ demoTests("the demo on large tables", {
     );
     assert.ok(during.objects + during.buffers < held.objects + held.buffers + 60);
   },
-});
+};

@@ -1,7 +1,7 @@
 // The page over an endpoint of the user's own, with faults.
 import assert from "node:assert/strict";
 import { failure, numbered, table } from "../support/mock.mjs";
-import { cells, count, demoTests, fill, KEYS, press, runCode, scanWith, shows, useMock } from "./support.mjs";
+import { cells, count, fill, KEYS, press, runCode, scanWith, shows, useMock } from "./support.mjs";
 
 /** Answers as `serve` does, but holds every page after a segment's first until `release()`. */
 function gated(serve) {
@@ -29,7 +29,7 @@ async function allKeys(page, rows) {
 
 const keysOf = (items) => items.map(({ pk }) => pk.S).sort();
 
-demoTests("the demo on one's own table", {
+export const cases = {
   async "pause holds the segments back, and resume after a cancel gives each item once"(page, t) {
     const items = numbered(300);
     const { handler, release } = gated(table(items));
@@ -171,4 +171,4 @@ demoTests("the demo on one's own table", {
     await shows(page, "#race-status", "No result. AWS SDK saw 89 items");
     assert.equal(await page.textContent("#heats"), "");
   },
-});
+};

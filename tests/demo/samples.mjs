@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { parse } from "csv-parse/sync";
 import { sampleOrders } from "../../scripts/samples.mjs";
-import { cells, count, demoTests, downloaded, fill, press, runCode, scanWith, shows } from "./support.mjs";
+import { cells, count, downloaded, fill, press, runCode, scanWith, shows } from "./support.mjs";
 
 const orders = sampleOrders(10_000);
 const laneIn = (page, state) => page.locator(`.lane[data-state="${state}"]`).first().waitFor();
@@ -17,7 +17,7 @@ const isPainted = (page, state) =>
     );
   }, state);
 
-demoTests("the demo's samples", {
+export const cases = {
   async "it scans as soon as it opens, with a lane for each segment"(page) {
     await shows(page, "#status", "Done: all 10,000 items from 8 segments");
     assert.deepEqual(await page.locator(".lane .state").allTextContents(), Array(8).fill("done"));
@@ -153,4 +153,4 @@ demoTests("the demo's samples", {
       assert.ok((await red()) < 50);
     },
   ],
-});
+};

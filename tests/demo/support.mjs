@@ -1,48 +1,10 @@
-// The demo as `npm run demo` serves it, in Chromium.
-import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+// Ways to work the demo's page.
 import { readFile } from "node:fs/promises";
-import { createInterface } from "node:readline";
-import test from "node:test";
 import { offline, root } from "../../scripts/tools.mjs";
-import { launchChromium } from "../support/browser.mjs";
 import { startMock } from "../support/mock.mjs";
 import { exec } from "../support/packed.mjs";
 
 export const KEYS = { id: "ASIAMADEUPKEYID", secret: "made-up-secret", token: "made-up-token" };
-
-async function serve(t) {
-  const env = { ...process.env, PORT: "0" };
-  const child = spawn(process.execPath, ["scripts/demo.mjs"], { cwd: root, env, stdio: ["pipe", "pipe", 2] });
-  t.after(() => child.kill());
-  for await (const line of createInterface({ input: child.stdout })) {
-    const url = line.match(/http:\/\/127\.0\.0\.1:\d+\//)?.[0];
-    if (url) return url;
-  }
-  throw new Error("The demo ended without giving its address");
-}
-
-/** Runs each of `cases` with a new page, which must throw no error. A case is a function, or `[pageOptions, it]`. */
-export function demoTests(name, cases) {
-  test(name, async (t) => {
-    const browser = await launchChromium(t);
-    if (!browser) return;
-    const url = await serve(t);
-    for (const [title, given] of Object.entries(cases)) {
-      const [options, it] = Array.isArray(given) ? given : [{}, given];
-      await t.test(title, async (t) => {
-        const page = await browser.newPage(options);
-        t.after(() => page.close());
-        page.setDefaultTimeout(120_000);
-        const errors = [];
-        page.on("pageerror", (error) => errors.push(error));
-        await page.goto(url);
-        await it(page, t);
-        assert.deepEqual(errors, []);
-      });
-    }
-  });
-}
 
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 

@@ -1,6 +1,6 @@
 // Installing into an empty project, from the tarball and from git.
 import assert from "node:assert/strict";
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -8,6 +8,28 @@ import { startEmbedded } from "../../scripts/embedded.mjs";
 import { ask, root, tools } from "../../scripts/tools.mjs";
 import { numbered } from "../support/mock.mjs";
 import { exec, installProject, pack, scratch } from "../support/packed.mjs";
+
+/**
+ * The install runs `prepare` in a clone, where optimising every module again would take minutes. So a hook gives the
+ * clone's Rust the times by which cargo knows it, and brings all modules but the scan, which is bound there anew.
+ */
+function shareBuild() {
+  const hooks = scratch();
+  const script = `#!/bin/sh -e
+    git ls-files src | while read -r file; do touch -r "$CHECKOUT/$file" "$file"; done
+    cp -R "$CHECKOUT/js/generated" js/
+    rm -r js/generated/scan`;
+  writeFileSync(join(hooks, "post-checkout"), script, { mode: 0o755 });
+  Object.assign(process.env, {
+    CARGO_TARGET_DIR: JSON.parse(ask("cargo", "metadata", "--no-deps", "--format-version=1"))
+      .target_directory,
+    CHECKOUT: root,
+    GIT_CONFIG_COUNT: "1",
+    GIT_CONFIG_KEY_0: "core.hooksPath",
+    GIT_CONFIG_VALUE_0: hooks,
+    SEGSCAN_TOOLS: tools,
+  });
+}
 
 /** A repository of the files as they are now. */
 async function gitUrl() {
@@ -20,13 +42,7 @@ async function gitUrl() {
   await git("init");
   await git("add", "--all");
   await git("commit", "--no-gpg-sign", "--message=Snapshot");
-  // The install runs `prepare`. Optimising all modules a second time would take minutes.
-  Object.assign(process.env, {
-    SEGSCAN_TOOLS: tools,
-    SEGSCAN_QUICK: "1",
-    CARGO_PROFILE_QUICK_OPT_LEVEL: "0",
-  });
-  process.env.CARGO_TARGET_DIR ??= join(root, "target", "installed");
+  shareBuild();
   return `git+${pathToFileURL(dir)}`;
 }
 

@@ -1,6 +1,6 @@
 // Empty projects with the package installed, as users get it.
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -32,8 +32,12 @@ export async function installProject(source) {
     return join(dir, name);
   };
   write("package.json", '{ "private": true, "type": "module" }');
-  await exec("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", source ?? (await pack())], {
-    cwd: dir,
-  });
+  // A run of several files installs the tarball once. Copying that takes a fraction of the time.
+  const installed = process.env.SEGSCAN_INSTALLED;
+  if (installed && !source) cpSync(installed, dir, { recursive: true, verbatimSymlinks: true });
+  else
+    await exec("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", source ?? (await pack())], {
+      cwd: dir,
+    });
   return { dir, write };
 }
