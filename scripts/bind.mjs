@@ -51,12 +51,13 @@ async function bindings(folder) {
  */
 async function loaders(name) {
   const bytes = readFileSync(wasmOf(name));
+  const isShipped = !isQuick && !keepsNames;
   const brotli = brotliCompressSync(bytes, {
-    params: { [constants.BROTLI_PARAM_QUALITY]: isQuick ? 1 : 11 },
+    params: { [constants.BROTLI_PARAM_QUALITY]: isShipped ? 11 : 1 },
   });
-  const deflated = isQuick
-    ? deflateRawSync(bytes, { level: 1 })
-    : await zopfli.deflateAsync(bytes, { numiterations: 5 });
+  const deflated = isShipped
+    ? await zopfli.deflateAsync(bytes, { numiterations: 5 })
+    : deflateRawSync(bytes, { level: 1 });
   /** @type {(from: string, compile: string) => string} */
   const loader = (from, compile) =>
     `import ${from};\nexport { bind } from "./bindings.js";\nexport const compile = () => ${compile};\n`;
