@@ -72,7 +72,6 @@ export async function serveBucket(request: IncomingMessage, response: ServerResp
   const [kind, latencyMs] = bucket.split("-");
   const body = await receive(request, kind === "forgets");
   if (Number(latencyMs)) await sleep(Number(latencyMs));
-  response.setHeader("access-control-expose-headers", "etag, content-range");
   const { method, headers } = request;
   const [old, id] = [objects.get(path), query.get("uploadId") ?? ""];
   const parts = uploads.get(id);

@@ -2,7 +2,7 @@ import "./environment.ts";
 import { cpus } from "node:os";
 import { backup, backupMemory } from "./jobs/backup.ts";
 import { cli } from "./jobs/cli.ts";
-import { delta, deltaCommits } from "./jobs/delta.ts";
+import { delta, deltaCommits, deltaMemory } from "./jobs/delta.ts";
 import { group } from "./jobs/group.ts";
 import { interfaces } from "./jobs/interfaces.ts";
 import { crowd, jobs as sharedJobs } from "./jobs/jobs.ts";
@@ -17,6 +17,7 @@ import { restore, restoreMemory } from "./jobs/restore.ts";
 import { scale } from "./jobs/scale.ts";
 import { size } from "./jobs/size.ts";
 import { startup } from "./jobs/startup.ts";
+import { everyStored } from "./jobs/stored.ts";
 import { throughput } from "./jobs/throughput.ts";
 import { worker } from "./jobs/worker.ts";
 import { options } from "./options.ts";
@@ -30,6 +31,7 @@ const jobs = {
   csv: () => throughput(replay, "csv"),
   cursor: () => throughput(replay, "cursor"),
   interfaces: () => interfaces(replay),
+  stored: () => everyStored(replay),
   latency: () => latency(replay),
   scale: () => scale(replay),
   join: () => join(replay),
@@ -45,6 +47,7 @@ const jobs = {
   "restore-memory": () => restoreMemory(replay),
   delta: () => delta(replay),
   "delta-commits": () => deltaCommits(replay),
+  "delta-memory": () => deltaMemory(replay),
   worker: () => worker(replay),
   cli: () => cli(replay),
   memory: () => memory(replay),

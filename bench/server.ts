@@ -144,12 +144,13 @@ function takeUsage(): ServerUsage {
 
 async function handle(request: IncomingMessage, response: ServerResponse) {
   response.setHeader("access-control-allow-origin", "*");
-  response.setHeader("access-control-expose-headers", "x-amzn-requestid, date");
+  response.setHeader("access-control-expose-headers", "x-amzn-requestid, date, etag, content-range");
   if (request.method === "OPTIONS") {
     response.setHeader(
       "access-control-allow-headers",
       request.headers["access-control-request-headers"] ?? "*",
     );
+    response.setHeader("access-control-allow-methods", "*");
     response.setHeader("access-control-max-age", 86400);
     return response.end();
   }

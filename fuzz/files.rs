@@ -42,7 +42,7 @@ pub fn lance(bytes: &[u8]) {
 
 pub fn parquet(bytes: &[u8]) {
     let file = file("items.parquet", bytes);
-    read_all(None, async move |opening| segscan_parquet::open_files(&file, &opening).await);
+    read_all(None, async move |_| segscan_parquet::open_files(&file).await);
 }
 
 fn empty_folder() -> Folder {

@@ -3,6 +3,7 @@
 import { codeOf, SegscanError } from "./error.ts";
 import type { Taken } from "./host.ts";
 import type { Origin, ReaderCore } from "./origin.ts";
+import type { Pool } from "./pool.ts";
 import { Session } from "./session.ts";
 import type { Stats } from "./types.ts";
 
@@ -43,16 +44,11 @@ export class Feed {
   /** Before the first read, has a writer's checkpoint and budgets replace the user's. */
   async replace(origin: Origin): Promise<void> {
     this.throwIfStopped();
-    const unused = this.#session;
-    // Freed first where it can be, so that the new session gets its instance.
-    const isFreed = unused.freeIfIdle();
-    try {
-      [this.#session, this.origin] = [new Session(origin, this.#hooks), origin];
-    } catch (error) {
-      if (isFreed) this.#session = new Session(this.origin, this.#hooks);
-      throw error;
-    }
-    await unused.close();
+    // Closed first, so that the new session gets its instance.
+    await this.#close();
+    const ended = this.#session.stopped ?? this.#abandoned;
+    if (ended) throw ended.reason;
+    [this.#session, this.origin, this.#last] = [new Session(origin, this.#hooks), origin, undefined];
   }
 
   /** `undefined` once closed. */
@@ -85,8 +81,9 @@ export class Feed {
     return this.#session.live().takeObjects();
   }
 
-  takeBytes(): Uint8Array {
-    return this.#session.live().takeBytes();
+  /** Without a pool, they have a buffer of their own, as users expect. */
+  takeBytes(pool: Pick<Pool, "copy"> = { copy: (view) => view.slice() }): Uint8Array {
+    return this.#session.live().takeBytes(pool);
   }
 
   convert(typedItems: Uint8Array): Uint8Array {

@@ -4,6 +4,7 @@ import { type Connection, checkCredentials } from "./connection.ts";
 import { Tape } from "./decode.ts";
 import { SegscanError } from "./error.ts";
 import { PAGE_LIMIT, type Reply } from "./http/reply.ts";
+import { Pool } from "./pool.ts";
 import { type CallSpan, startSpan } from "./tracing.ts";
 import type { ConnectionOptions, CredentialsProvider, Tracer } from "./types.ts";
 
@@ -17,6 +18,9 @@ export interface Task<T> {
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** How long to wait for a `fetch` that ignores its signal. */
 const GRACE_MS = 1000;
+
+/** Replies come in bursts, but each is copied out as soon as it is whole. */
+const SPARE_REPLIES = 4;
 
 const THROWN = "Thrown";
 
@@ -35,10 +39,12 @@ export interface HostSetup {
   connection?: Connection | undefined;
   /** Is called before each request, and throws to refuse it. */
   spend?: (() => void) | undefined;
+  onStoreRetry?: (() => void) | undefined;
 }
 
 export class Host {
   readonly #setup: HostSetup;
+  readonly #replies = new Pool(SPARE_REPLIES);
   #requests = new Set<Promise<unknown>>();
   readonly progress: () => void;
 
@@ -67,7 +73,13 @@ export class Host {
   }
 
   fetch(url: string, init: RequestInit, limit = PAGE_LIMIT): Task<Reply> {
-    return this.request((signal) => exchange(this.#setup.options.fetch, url, { ...init, signal }, limit));
+    const { fetch } = this.#setup.options;
+    return this.request((signal) => exchange(fetch, url, { ...init, signal }, limit, this.#replies));
+  }
+
+  /** Whether the user's own function sees each request, and might keep its body. */
+  get hasCustomFetch(): boolean {
+    return this.#setup.options.fetch !== undefined;
   }
 
   /** One attempt at a service or a store, which is paid for and which `idle` waits for. */
@@ -96,6 +108,10 @@ export class Host {
       return JSON.stringify(keys);
     });
     return task(remembered, () => {});
+  }
+
+  storeRetried(): void {
+    this.#setup.onStoreRetry?.();
   }
 
   get traces(): boolean {

@@ -5,6 +5,7 @@ import type { Feed, Format, Output } from "./feed.ts";
 import { ItemSupply } from "./items.ts";
 import { chain, isPromise, type Mapper, mapBatch } from "./mapping.ts";
 import { plainLines, typedArray } from "./marshall.ts";
+import type { Pool } from "./pool.ts";
 import { toStream } from "./stream.ts";
 import type { CsvOptions, Receipt, Stats } from "./types.ts";
 
@@ -30,7 +31,7 @@ export interface Tap {
   feed: Feed;
   isMapped: boolean;
   /** Typed lines, or `undefined` at the clean end. */
-  next(): Promise<Uint8Array | undefined>;
+  next(pool: Pool): Promise<Uint8Array | undefined>;
 }
 
 const columnNames = rule(
@@ -147,7 +148,7 @@ export class Reader<T> implements AsyncDisposable {
   [TAP](): Tap {
     const isMapped = Boolean(this.#map);
     this.#feed.claim({ format: "typed", mapped: isMapped, changes: isMapped ? undefined : "writes" });
-    return { feed: this.#feed, isMapped, next: () => this.#nextBytes("typed") };
+    return { feed: this.#feed, isMapped, next: (pool) => this.#nextBytes("typed", pool) };
   }
 
   /** @internal */
@@ -171,8 +172,8 @@ export class Reader<T> implements AsyncDisposable {
     return undefined;
   }
 
-  async #nextBytes(format: Format): Promise<Uint8Array | undefined> {
-    if (!this.#map) return (await this.#feed.ready()) ? this.#feed.takeBytes() : undefined;
+  async #nextBytes(format: Format, pool?: Pool): Promise<Uint8Array | undefined> {
+    if (!this.#map) return (await this.#feed.ready()) ? this.#feed.takeBytes(pool) : undefined;
     let bytes: Uint8Array | undefined;
     await this.#nextBatch((items) => {
       bytes =

@@ -61,16 +61,6 @@ export class Session<Core extends ReaderCore = ReaderCore> {
   /** Waits for the work to end, lets `last` look at the core, and frees it. */
   async close(last?: (core: Core) => void): Promise<void> {
     await this.settled();
-    this.#free(last);
-  }
-
-  /** As `close`, at once, for a session in which nothing runs. */
-  freeIfIdle(): boolean {
-    if (this.#work.size === 0) this.#free();
-    return !this.core;
-  }
-
-  #free(last?: (core: Core) => void): void {
     const [core, release] = [this.core, this.#release];
     if (!core) return;
     last?.(core);

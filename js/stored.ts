@@ -14,6 +14,7 @@ import type { Item, StopAfter } from "./types.ts";
 export interface StoredCore extends ReaderCore {
   start(): Promise<unknown>;
   spend(): boolean;
+  countRetry(): void;
   describe(): Promise<string>;
   definition(): string;
 }
@@ -84,6 +85,7 @@ export function storedOrigin<Glue>(
       const message = "stopAfter.requests ran out before anything could be handed out: raise the budget";
       throw new SegscanError("BudgetTooSmall", message);
     },
+    onStoreRetry: () => core?.countRetry(),
     open(host) {
       const limits = Object.entries(stopAfter).filter(([, limit]) => Number.isFinite(limit));
       // `Settings` in `src/stored/lib.rs`.

@@ -14,6 +14,7 @@ import { options } from "../options.ts";
 import { SEGMENTS } from "../protocol.ts";
 import { expectItems, pagesFor, type Replay, type Table } from "../replay.ts";
 import { atLeast, atMost, figure, formatCost, startTable } from "../report.ts";
+import { isolateMemory } from "./isolate.ts";
 
 async function inFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "segscan-bench-"));
@@ -73,3 +74,5 @@ export async function deltaCommits(replay: Replay) {
     row([figure(early), figure(late), atMost(late / early, 1.5)]);
   });
 }
+
+export const deltaMemory = (replay: Replay) => isolateMemory(replay, "Delta", "segscan-lake", "delta");

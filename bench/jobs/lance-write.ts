@@ -7,12 +7,12 @@ import { atLeast, figure, formatCost, startTable } from "../report.ts";
 import { isolateMemory } from "./isolate.ts";
 import { RUNTIMES, race } from "./throughput.ts";
 
-const MODULE = "segscan-lance-write";
+const MODULE = "segscan-lake";
 
 export async function lanceWrite(replay: Replay) {
   const rounds = options.rounds ?? 3;
   const entrants = [
-    { label: "parquet", contender: "segscan", module: "segscan-parquet", name: "parquet" } as const,
+    { label: "parquet", contender: "segscan", module: MODULE, name: "parquet" } as const,
     { label: "segscan", contender: "segscan", module: MODULE, name: "lance" } as const,
   ];
   for (const runtime of options.runtimes.filter((name) => name !== "chromium")) {

@@ -23,7 +23,12 @@ const rounds = options.rounds ?? 3;
 export async function parquet(replay: Replay) {
   const entrants = (["sdk", "segscan"] as const)
     .filter((contender) => options.contenders.includes(contender))
-    .map((contender) => ({ label: contender, contender, module: `${contender}-parquet`, name: "parquet" }));
+    .map((contender) => ({
+      label: contender,
+      contender,
+      module: contender === "sdk" ? "sdk-parquet" : "segscan-lake",
+      name: "parquet",
+    }));
   for (const runtime of options.runtimes.filter((name) => name !== "chromium")) {
     const row = startTable(
       `Table to Parquet in ${runtime}`,
@@ -74,5 +79,4 @@ export async function parquetSize() {
   }
 }
 
-export const parquetMemory = (replay: Replay) =>
-  isolateMemory(replay, "Parquet", "segscan-parquet", "parquet");
+export const parquetMemory = (replay: Replay) => isolateMemory(replay, "Parquet", "segscan-lake", "parquet");

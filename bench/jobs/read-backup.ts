@@ -19,7 +19,7 @@ const MOST_WAITING_PERCENT = 10;
 const rounds = options.rounds ?? 3;
 
 /** A finished run returns at once, so each table is written once. */
-const backUp = ({ target }: Table, latencyMs = 0) =>
+export const backUp = ({ target }: Table, latencyMs = 0) =>
   writeBackup(open(target), locationOf(target, latencyMs), { s3: s3Of(target), runId: "bench" });
 
 async function saveAsOneFile({ target }: Table) {
@@ -29,7 +29,7 @@ async function saveAsOneFile({ target }: Table) {
 }
 
 /** A replay whose every table has been put into the bucket. */
-const storing = (replay: Replay, store: (table: Table) => Promise<unknown>): Replay => ({
+export const storing = (replay: Replay, store: (table: Table) => Promise<unknown>): Replay => ({
   ...replay,
   async table(spec) {
     const table = await replay.table(spec);

@@ -1,5 +1,6 @@
 // One HTTP exchange over `fetch`.
 import { SegscanError } from "../error.ts";
+import type { Pool } from "../pool.ts";
 import type { ConnectionOptions } from "../types.ts";
 import { explain, type Init, type Limit, Reply } from "./reply.ts";
 
@@ -10,10 +11,11 @@ export async function exchange(
   url: string,
   init: Init,
   limit: Limit,
+  pool: Pool,
 ): Promise<Reply> {
   try {
     // A redirect would take the signed request to another host.
-    const response = await fetch(url, { redirect: "manual", ...init });
+    const response = await fetch(url, { redirect: "manual", ...acceptable(init) });
     // A reply that was rebuilt by a wrapper has no URL. CORS hides Content-Encoding, and so do some Deno versions.
     const showsEncoding = Boolean(response.url) && response.type !== "cors" && !("Deno" in globalThis);
     const reply = new Reply(
@@ -21,11 +23,24 @@ export async function exchange(
       showsEncoding,
       (name) => response.headers.get(name) ?? undefined,
     );
-    if (response.body) await readBody(response.body, reply, init.signal, limit);
+    if (response.body) await readBody(response.body, reply, init.signal, limit, pool);
     return reply;
   } catch (cause) {
     throw cause instanceof SegscanError ? cause : explain(cause, url);
   }
+}
+
+let takesCacheOption: boolean | undefined;
+
+/** Workers with an early compatibility date refuse the `cache` option. */
+function acceptable(init: Init): Init {
+  const { cache, ...rest } = init;
+  try {
+    if (cache) takesCacheOption ??= Boolean(new Request("http://localhost/", { cache }));
+  } catch {
+    takesCacheOption = false;
+  }
+  return takesCacheOption ? init : rest;
 }
 
 /** workerd's default reader gives 4 KB at a time, at great cost. */
@@ -33,18 +48,18 @@ interface WorkerdReader extends ReadableStreamBYOBReader {
   readAtLeast(bytes: number, view: Uint8Array): Promise<ReadableStreamReadResult<Uint8Array>>;
 }
 
-function openBody(body: ReadableStream<Uint8Array>, expected: number) {
+function openBody(body: ReadableStream<Uint8Array>, expected: number, pool: Pool) {
   if ("readAtLeast" in (globalThis.ReadableStreamBYOBReader?.prototype ?? {})) {
     try {
       const reader = body.getReader({ mode: "byob" }) as WorkerdReader;
       // One read fills the buffer, and a small one then meets the end.
       let size = expected || PART_BYTES;
       const read = () => {
-        const part = reader.readAtLeast(size, new Uint8Array(size));
+        const part = reader.readAtLeast(size, pool.take(size));
         if (expected) size = 4096;
         return part;
       };
-      return { reader, read };
+      return { reader, read, pool };
     } catch {
       // A stream that a custom `fetch` made itself.
     }
@@ -58,9 +73,11 @@ async function readBody(
   reply: Reply,
   signal: AbortSignal,
   limit: Limit,
+  spares: Pool,
 ): Promise<void> {
   const declared = Number(reply.header("content-length"));
-  const { reader, read } = openBody(body, reply.header("content-encoding") ? 0 : declared);
+  const { reader, read, pool } = openBody(body, reply.header("content-encoding") ? 0 : declared, spares);
+  reply.pool = pool;
   // A custom `fetch` may not tie the body to the signal, and an unread body holds its connection.
   const cancel = () => reader.cancel().catch(() => {});
   signal.addEventListener("abort", cancel);

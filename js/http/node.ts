@@ -10,8 +10,8 @@ import { explain, type Init, type Limit, Reply } from "./reply.ts";
 
 const INFLATED_PART_BYTES = 256 * 1024;
 
-export const exchange: typeof overFetch = (fetch, url, init, limit) => {
-  if (fetch || init.redirect === "follow" || !isFetchPlain()) return overFetch(fetch, url, init, limit);
+export const exchange: typeof overFetch = (fetch, url, init, limit, pool) => {
+  if (fetch || init.redirect === "follow" || !isFetchPlain()) return overFetch(fetch, url, init, limit, pool);
   return send(url, init, limit).catch((cause) => {
     throw cause instanceof SegscanError ? cause : explain(cause, url);
   });

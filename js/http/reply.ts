@@ -1,6 +1,7 @@
 // What comes of an HTTP exchange, whichever way it took.
 import { inBrowser } from "../connection.ts";
 import { SegscanError } from "../error.ts";
+import type { Pool } from "../pool.ts";
 
 /** A 1 MB page of the most wasteful legal values takes about 63 MiB as JSON. */
 export const PAGE_LIMIT: Limit = {
@@ -21,6 +22,8 @@ export class Reply {
   readonly showsEncoding: boolean;
   length = 0;
   readonly header: (name: string) => string | undefined;
+  /** Where the parts go once they have been moved, if they are ours. */
+  pool: Pool | undefined;
   #parts: Uint8Array[] = [];
 
   constructor(status: number, showsEncoding: boolean, header: Reply["header"]) {
@@ -39,6 +42,7 @@ export class Reply {
     for (const part of this.#parts.splice(0)) {
       body.set(part, at);
       at += part.length;
+      this.pool?.give(part);
     }
   }
 }

@@ -2,6 +2,7 @@
 import { SegscanError } from "../error.ts";
 import type { Host, Task } from "../host.ts";
 import type { Reply } from "../http/reply.ts";
+import { Pool } from "../pool.ts";
 import type { Driver } from "./driver.ts";
 
 /** The most that is taken of what was not asked for by range. */
@@ -10,6 +11,7 @@ const MAX_WHOLE_BYTES = 256 * 2 ** 20;
 export class StoreCalls {
   readonly #host: Host;
   readonly #driver: Driver | undefined;
+  readonly #bodies = new Pool(1);
 
   constructor(host: Host, driver: Driver | undefined) {
     [this.#host, this.#driver] = [host, driver];
@@ -18,12 +20,19 @@ export class StoreCalls {
   /** `request` is `HttpRequest` in `src/store/http.rs`. */
   http(request: string, view: Uint8Array): Task<Reply> {
     const { method, url, headers, follows, expected } = JSON.parse(request);
-    const init: RequestInit = { method, headers: Object.fromEntries(headers), ...uncached() };
-    if (method === "PUT" || method === "POST") init.body = view.slice();
+    // A cache would serve old records.
+    const init: RequestInit = { method, headers: Object.fromEntries(headers), cache: "no-store" };
+    const isPooled = method === "PUT" && !this.#host.hasCustomFetch;
+    const body = isPooled ? this.#bodies.copy(view) : view.slice();
+    if (method === "PUT" || method === "POST") init.body = body;
     if (follows) init.redirect = "follow";
     const why = expected ? "its server ignores Range: serve it from one that does not" : "is read whole";
     const error = () => new SegscanError("Unsupported", `It is larger than 256 MiB, and ${why}`);
-    return this.#host.fetch(url, init, { bytes: Math.max(expected, MAX_WHOLE_BYTES), error });
+    const sent = this.#host.fetch(url, init, { bytes: Math.max(expected, MAX_WHOLE_BYTES), error });
+    // After any other outcome, the body may still be on its way.
+    const reuse = (reply: Reply | undefined) => reply?.status === 200 && this.#bodies.give(body);
+    if (isPooled) sent.result.then(reuse, () => {});
+    return sent;
   }
 
   call(method: keyof Driver, json: string, view: Uint8Array): Task<{ json: string; bytes: Uint8Array }> {
@@ -35,16 +44,4 @@ export class StoreCalls {
       return { json: JSON.stringify(method === "get" ? answer && rest : answer), bytes };
     });
   }
-}
-
-let noStore: RequestInit | undefined;
-
-/** A cache would serve old records. Workers with an early compatibility date refuse the option. */
-function uncached(): RequestInit {
-  try {
-    noStore ??= new Request("http://localhost/", { cache: "no-store" }) && { cache: "no-store" };
-  } catch {
-    noStore = {};
-  }
-  return noStore;
 }

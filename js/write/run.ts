@@ -153,13 +153,14 @@ export class Slice<Plan, Part extends Written, Result extends object> {
   }
 
   /** Says whether the part should be finished. */
-  async #write({ bytes, count }: Lines): Promise<boolean> {
+  async #write({ bytes, count, release }: Lines): Promise<boolean> {
     this.#options.signal?.throwIfAborted();
     const name = () =>
       `${this.#progress.state.id}-${this.#name}-${String(this.#partsOpened++).padStart(5, "0")}`;
     this.#part ??= { writer: this.#sink.open(this.#plan, name()), items: 0, since: Date.now() };
     this.#part.items += count;
     const isFull = await this.#part.writer.write(bytes);
+    release();
     return isFull || (this.#options.runId !== undefined && Date.now() - this.#part.since >= CHECKPOINT_MS);
   }
 

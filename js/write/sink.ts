@@ -50,7 +50,7 @@ export interface Written {
 
 /** One call at a time. One part may be finishing while the next is written. */
 export interface PartWriter<Part> {
-  /** Takes whole typed lines, and says whether the part is large enough to finish. */
+  /** Takes whole typed lines, which it may not keep, and says whether the part is large enough to finish. */
   write(lines: Uint8Array): Promise<boolean>;
   /** Resolves once the part is durable. */
   finish(): Promise<Part>;

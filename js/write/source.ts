@@ -1,6 +1,7 @@
 // Any reader as a writer sees it: a description, and typed lines with checkpoints.
 import { invalidInput } from "../error.ts";
 import type { Description } from "../origin.ts";
+import { Pool } from "../pool.ts";
 import { TAP, type Tap } from "../reader.ts";
 import type { Item, StopAfter } from "../types.ts";
 import type { Budget } from "./budget.ts";
@@ -8,6 +9,8 @@ import type { Budget } from "./budget.ts";
 export interface Lines {
   bytes: Uint8Array;
   count: number;
+  /** Gives the buffer back, once the bytes have been written. */
+  release(): void;
 }
 
 /** The place after some lines. `cursor` is `undefined` after the last. */
@@ -27,6 +30,7 @@ export class Source {
   readonly #signal: AbortSignal | undefined;
   readonly #tap: Tap;
   readonly #budget: Budget;
+  readonly #pool = new Pool(1);
   /** The parts of a page. While a budget may cut it short, they wait here for its end. */
   #held: Lines[] = [];
   #heldEnd: Checkpoint | undefined;
@@ -80,12 +84,12 @@ export class Source {
   async next(): Promise<Lines | undefined> {
     const { feed } = this.#tap;
     while (this.#held.length === 0 || (this.#mayStop && !this.#heldEnd)) {
-      const bytes = await this.#tap.next();
+      const bytes = await this.#tap.next(this.#pool);
       this.#heldEnd = feed.core?.isMidPage() ? undefined : { cursor: feed.cursor() };
       if (bytes) {
         const count = this.#handed() - this.#count;
         this.#count += count;
-        this.#held.push({ bytes, count });
+        this.#held.push({ bytes, count, release: () => this.#pool.give(bytes) });
       } else if (this.#held.length === 0 || !this.#heldEnd) {
         await feed.finish();
         this.#settle();

@@ -12,6 +12,7 @@ export type WriteReceipt<Result = object> =
   | ({ done: true; items: number; cursor?: undefined } & Result)
   | ({
       done: false;
-      items: number /** From `writeTable` without a `runId`. */;
+      items: number;
+      /** From `writeTable` without a `runId`. */
       cursor?: string;
     } & Partial<Result>);

@@ -36,8 +36,6 @@ export interface JobDriver {
   ): Promise<WriteReceipt<Result>>;
 }
 
-export const isJob = (source: unknown): boolean => JOB in Object(source);
-
 /**
  * `makeSink` has each of its requests, to a store or a table, call `spend` first. The reader's signal aborts the
  * writer too.

@@ -4,6 +4,8 @@ use super::json::Span;
 
 /// Most names and values fit in one copy of this size, which needs no call and no loop.
 const SHORT: usize = 32;
+/// Room is zeroed only a little ahead of its use, so that it is still in the cache then.
+const MAX_SLACK: usize = 8 << 10;
 
 /// `bytes` is kept longer than `len`, so a write may spill past its own end.
 #[derive(Default)]
@@ -14,7 +16,7 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { bytes: vec![0; capacity], len: 0 }
+        Self { bytes: Vec::with_capacity(capacity), len: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -89,7 +91,7 @@ impl Buffer {
     pub fn grow(&mut self, count: usize) -> &mut [u8] {
         let end = self.len + count;
         if end > self.bytes.len() {
-            self.bytes.resize(end + end / 2 + SHORT, 0);
+            self.bytes.resize(end + (end / 2).min(MAX_SLACK) + SHORT, 0);
         }
         &mut self.bytes[std::mem::replace(&mut self.len, end)..end]
     }

@@ -1,6 +1,7 @@
 //! JSON tokens. Positions are passed and returned by value, which keeps them in registers.
 
 use super::document::PADDING;
+use super::escapes;
 use super::simd::{self, LANES};
 use std::{borrow::Cow, fmt};
 
@@ -118,46 +119,15 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub fn value(self) -> Cow<'a, [u8]> {
         let inner = self.inner().bytes();
-        if self.escaped { Cow::Owned(unescape(inner)) } else { Cow::Borrowed(inner) }
+        if self.escaped { Cow::Owned(unescaped(inner)) } else { Cow::Borrowed(inner) }
     }
 }
 
-fn unescape(mut rest: &[u8]) -> Vec<u8> {
-    let mut value = Vec::with_capacity(rest.len());
-    while let Some(backslash) = rest.iter().position(|&byte| byte == b'\\') {
-        value.extend_from_slice(&rest[..backslash]);
-        rest = &rest[backslash..];
-        if let Some(byte) = short_escape(rest[1]) {
-            value.push(byte);
-            rest = &rest[2..];
-            continue;
-        }
-        let units = std::iter::from_fn(|| unicode_escape(rest).inspect(|_| rest = &rest[6..]));
-        for char in char::decode_utf16(units) {
-            let char = char.unwrap_or(char::REPLACEMENT_CHARACTER);
-            value.extend_from_slice(char.encode_utf8(&mut [0; 4]).as_bytes());
-        }
-    }
-    value.extend_from_slice(rest);
+#[inline(never)]
+fn unescaped(inner: &[u8]) -> Vec<u8> {
+    let mut value = Vec::new();
+    escapes::unescape(inner, &mut value);
     value
-}
-
-#[inline(always)]
-fn short_escape(letter: u8) -> Option<u8> {
-    match letter {
-        b'"' | b'\\' | b'/' => Some(letter),
-        b'b' => Some(8),
-        b'f' => Some(12),
-        b'n' => Some(b'\n'),
-        b'r' => Some(b'\r'),
-        b't' => Some(b'\t'),
-        _ => None,
-    }
-}
-
-fn unicode_escape(bytes: &[u8]) -> Option<u16> {
-    let digits = bytes.strip_prefix(b"\\u")?.first_chunk::<4>()?;
-    digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
 }
 
 /// A view of a [`Document`](super::document::Document). Methods that read a token allow whitespace before it, and expect none.
@@ -221,15 +191,10 @@ impl<'a> Json<'a> {
     /// The string whose opening quote is the byte before `first`.
     #[inline(always)]
     pub fn string_from(self, first: usize) -> Result<Text<'a>, Malformed> {
-        let (mut at, mut escaped) = (first, false);
-        loop {
-            at = self.next_stop(at);
-            if self.byte(at) == b'"' {
-                return Ok(Text { quoted: Span::new(self.bytes, first - 1, at + 1), escaped });
-            }
-            escaped = true;
-            at = self.escape(at).ok_or(Malformed { fault: Fault::Syntax, at })?;
-        }
+        let stop = self.next_stop(first);
+        let escaped = self.byte(stop) != b'"';
+        let last = if escaped { self.closing_quote(stop)? } else { stop };
+        Ok(Text { quoted: Span::new(self.bytes, first - 1, last + 1), escaped })
     }
 
     /// The first quote, backslash or control character from `at` on. The padding ends every search.
@@ -247,12 +212,16 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Of a string that has an escape, or a fault, at `at`.
     #[inline(never)]
-    fn escape(self, at: usize) -> Option<usize> {
-        match self.bytes.get(at..)? {
-            [b'\\', letter, ..] if short_escape(*letter).is_some() => Some(at + 2),
-            rest => unicode_escape(rest).map(|_| at + 6),
+    fn closing_quote(self, mut at: usize) -> Step {
+        while self.byte(at) != b'"' {
+            let length = self.bytes.get(at..).and_then(escapes::length).ok_or(Fault::Syntax.at(at))?;
+            let is_quote = self.byte(at + 1) == b'"';
+            at =
+                if is_quote { escapes::pass_quotes(self.bytes, at + 2) } else { self.next_stop(at + length) };
         }
+        Ok(at)
     }
 
     /// Calls `member` with each name and the position of its value.

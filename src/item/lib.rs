@@ -10,6 +10,7 @@ mod csv;
 mod digest;
 mod document;
 mod double;
+mod escapes;
 mod items;
 mod json;
 mod names;

@@ -5,7 +5,7 @@
 //!
 //! | Section   | Holds                                                               |
 //! |-----------|---------------------------------------------------------------------|
-//! | `long`    | very long ASCII strings, each after a 32-bit length                 |
+//! | `long`    | long ASCII strings, each after a 32-bit length                      |
 //! | `short`   | short ASCII strings, end to end                                     |
 //! | `strings` | a JSON array of all other strings, in ASCII or else in UTF-16       |
 //! | `names`   | a JSON array                                                        |
@@ -17,13 +17,15 @@
 
 use super::buffer::Buffer;
 use super::names::Names;
-use super::{Binary, Container, Encoder, Number, Renderer, Text, simd};
+use super::{Binary, Container, Encoder, Number, Renderer, Text, escapes, simd};
 use miniserde::Deserialize;
 
 /// V8 copies a substring of up to 12 characters. A longer one would keep the whole section alive.
 const MAX_SHORT: usize = 12;
 /// From this length a call to `TextDecoder` costs less than `JSON.parse` does.
 const MIN_LONG: usize = 2048;
+/// The same with escapes, which slow `JSON.parse` down.
+const MIN_LONG_ESCAPED: usize = 256;
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq, Eq)]
 pub enum Numbers {
@@ -108,11 +110,27 @@ impl Objects {
         self.tape.put(&(self.name | kind).to_le_bytes());
     }
 
+    /// Gives whether it has taken the string, which it does if that is ASCII.
     #[inline(never)]
-    fn long_string(&mut self, bytes: &[u8]) {
+    fn long_string(&mut self, text: Text) -> bool {
+        let (inner, start) = (text.inner().bytes(), self.long.len() + 4);
+        if !simd::is_ascii(inner) {
+            return false;
+        }
+        self.long.extend([0; 4]);
+        if text.escaped {
+            escapes::unescape(inner, &mut self.long);
+            if !simd::is_ascii(&self.long[start..]) {
+                self.long.truncate(start - 4);
+                return false;
+            }
+        } else {
+            self.long.extend_from_slice(inner);
+        }
+        let length = (self.long.len() - start) as u32;
+        self.long[start - 4..start].copy_from_slice(&length.to_le_bytes());
         self.word(Kind::LongString as u32);
-        self.long.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-        self.long.extend_from_slice(bytes);
+        true
     }
 
     #[inline(never)]
@@ -223,8 +241,8 @@ impl Encoder for Objects {
                 self.short.put_short(start, len);
                 return self.word(len as u32);
             }
-        } else if len >= MIN_LONG && !text.escaped && simd::is_ascii(text.quoted.bytes()) {
-            return self.long_string(text.inner().bytes());
+        } else if len >= if text.escaped { MIN_LONG_ESCAPED } else { MIN_LONG } && self.long_string(text) {
+            return;
         }
         self.strings.put_span(text.quoted, b',');
         self.word(Kind::String as u32);

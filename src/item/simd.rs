@@ -1,6 +1,6 @@
 //! Classifies 16 bytes at a time. Bit `i` of a mask describes byte `i`.
 
-use wide::u8x16;
+use wide::{u8x16, u64x2};
 
 pub const LANES: usize = 16;
 
@@ -39,6 +39,39 @@ pub fn widen(bytes: [u8; LANES]) -> [u8; 2 * LANES] {
 #[inline(always)]
 pub fn quotes(bytes: [u8; LANES]) -> u32 {
     u8x16::from_array(bytes).simd_eq(u8x16::splat(b'"')).to_bitmask()
+}
+
+#[inline(always)]
+pub fn backslashes(bytes: [u8; LANES]) -> u32 {
+    u8x16::from_array(bytes).simd_eq(u8x16::splat(b'\\')).to_bitmask()
+}
+
+/// For each mask of eight bytes that are dropped, the places of those that are kept.
+static KEPT: [[u8; 8]; 256] = {
+    let (mut table, mut mask) = ([[0; 8]; 256], 0);
+    while mask < 256 {
+        let (mut kept, mut count) = (!mask as u8, 0);
+        while kept != 0 {
+            table[mask][count] = kept.trailing_zeros() as u8;
+            (kept, count) = (kept & (kept - 1), count + 1);
+        }
+        mask += 1;
+    }
+    table
+};
+
+/// Writes the bytes that are not `dropped`, and gives their number. It spills to the length of a window.
+#[inline(always)]
+pub fn squeeze(bytes: [u8; LANES], dropped: u32, out: &mut [u8]) -> usize {
+    let [low, high] = [dropped as u8, (dropped >> 8) as u8];
+    let places = |half: u8| u64::from_le_bytes(KEPT[usize::from(half)]);
+    let places = u64x2::from_array([places(low), places(high) | 0x0808_0808_0808_0808]);
+    let kept = u8x16::from_array(bytes).shuffle_zeroing(wide::bytemuck::cast(places));
+    let [first, second] = wide::bytemuck::cast::<_, u64x2>(kept).to_array();
+    let count = low.count_zeros() as usize;
+    out[..8].copy_from_slice(&first.to_le_bytes());
+    out[count..count + 8].copy_from_slice(&second.to_le_bytes());
+    count + high.count_zeros() as usize
 }
 
 #[inline(always)]

@@ -1,9 +1,9 @@
 //! Typed lines as the requests of BatchWriteItem, and its replies.
 
-use super::Key;
 use super::document::Document;
-use super::json::{Fault, Json, Malformed, Step};
+use super::json::{Fault, Json, Malformed, Step, Text};
 use super::page::read_capacity;
+use super::{Digest, Discard, Encoder, Key, read_value};
 use std::ops::Range;
 
 /// A line: `{"Item":{…}}` for a put, or `{"Keys":{…}}` for a delete.
@@ -28,12 +28,12 @@ impl WriteLines {
     pub fn parse(lines: Vec<u8>, key_names: &[String]) -> Result<(Self, Vec<WriteLine>), Malformed> {
         let (length, mut at, mut parsed) = (lines.len(), 0, Vec::new());
         let document = Document::new(lines)?;
-        let json = document.json();
+        let (json, mut digest) = (document.json(), Digest::default());
         while at < length {
             let put = json.word(at, b"{\"Item\":");
             let start = put.or_else(|| json.word(at, b"{\"Keys\":")).ok_or(Fault::Syntax.at(at))?;
-            let (key, end) = read_key(json, start, key_names)?;
-            parsed.push(WriteLine { is_delete: put.is_none(), key_digest: key.digest()?, place: start..end });
+            let (key_digest, end) = digest_key(json, start, key_names, &mut digest)?;
+            parsed.push(WriteLine { is_delete: put.is_none(), key_digest, place: start..end });
             at = json.skip_space(json.expect(end, b'}')?);
         }
         Ok((Self(document), parsed))
@@ -52,7 +52,15 @@ impl WriteLines {
 
     /// Those of the key attributes that the line has.
     pub fn key(&self, line: &WriteLine, key_names: &[String]) -> Key {
-        read_key(self.0.json(), line.place.start, key_names).map_or(Key::new("{}".into()), |(key, _)| key)
+        let (json, mut members) = (self.0.json(), Vec::new());
+        let valid = json.object(line.place.start, |name, at| {
+            let end = json.skip(at, 0)?;
+            let member = json.between(name.quoted.end - name.quoted.len(), end);
+            members.extend(is_among(name, key_names).then(|| text(member)));
+            Ok(end)
+        });
+        debug_assert!(valid.is_ok(), "the lines were validated when they were parsed");
+        Key::new(["{", &members.join(","), "}"].concat())
     }
 }
 
@@ -72,8 +80,8 @@ impl WriteReply {
             let before = unprocessed.len();
             let end = json.fields(at, &mut |_, at| {
                 json.fields(at, &mut |_, at| {
-                    let (key, end) = read_key(json, at, key_names)?;
-                    unprocessed.push(key.digest()?);
+                    let (key_digest, end) = digest_key(json, at, key_names, &mut Digest::default())?;
+                    unprocessed.push(key_digest);
                     Ok(end)
                 })
             })?;
@@ -89,20 +97,27 @@ impl WriteReply {
     }
 }
 
-/// Gives the key of the item at `at`, and the position after the item.
-fn read_key(json: Json, at: usize, key_names: &[String]) -> Result<(Key, usize), Malformed> {
-    let mut key = String::with_capacity(2 * super::PADDING);
-    key.push('{');
+/// Gives the digest of the key of the item at `at`, and the position after the item.
+fn digest_key(
+    json: Json,
+    at: usize,
+    names: &[String],
+    digest: &mut Digest,
+) -> Result<(u64, usize), Malformed> {
+    let (before, mut scratch) = (digest.sum(), Vec::new());
     let end = json.object(at, |name, at| {
-        let end = json.skip(at, 0)?;
-        if key_names.iter().any(|wanted| wanted.as_bytes() == &*name.value()) {
-            let comma = if key.len() > 1 { "," } else { "" };
-            key.extend([comma, text(&json.bytes[name.quoted.end - name.quoted.len()..end])]);
+        if !is_among(name, names) {
+            return read_value(json, at, &mut Discard, &mut scratch);
         }
-        Ok(end)
+        digest.name(name);
+        read_value(json, at, digest, &mut scratch)
     })?;
-    key.push('}');
-    Ok((Key::new(key), end))
+    Ok((digest.sum().wrapping_sub(before), end))
+}
+
+fn is_among(name: Text, names: &[String]) -> bool {
+    let name = name.value();
+    names.iter().any(|wanted| wanted.as_bytes() == &*name)
 }
 
 /// The document has been checked to be UTF-8.

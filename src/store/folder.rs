@@ -1,25 +1,29 @@
 //! A place within a store. Its keys are relative, and are checked, since many come from manifests.
 
-use crate::upload::Spares;
-use crate::{Entry, ListQuery, Listing, Object, Span, Store, Upload, When};
+use crate::{Entry, ListQuery, Listing, Object, Pool, Span, Store, Upload, When};
 use segscan::error::{Error, Result, code};
 use std::{ops::Range, rc::Rc};
 
 #[derive(Clone)]
 pub struct Folder {
     pub(crate) store: Rc<dyn Store>,
-    spares: Spares,
+    /// Serves uploads, and reads where the store has been given it too.
+    pub pool: Pool,
     /// Empty, or ends with `/`.
     prefix: String,
 }
 
 impl Folder {
     pub fn new(store: Rc<dyn Store>, path: &str) -> Result<Self> {
-        let root = Self { store, spares: Spares::default(), prefix: String::new() };
+        let root = Self { store, pool: Pool::default(), prefix: String::new() };
         match path.trim_matches('/') {
             "" => Ok(root),
             path => root.child(path),
         }
+    }
+
+    pub fn with_pool(self, pool: Pool) -> Self {
+        Self { pool, ..self }
     }
 
     pub fn child(&self, path: &str) -> Result<Self> {
@@ -71,7 +75,7 @@ impl Folder {
 
     /// Writes an object of any size, which is visible only once it is whole.
     pub fn upload(&self, key: &str) -> Result<Upload> {
-        Ok(Upload::new(self.store.clone(), self.spares.clone(), self.key(key)?))
+        Ok(Upload::new(self.store.clone(), self.pool.clone(), self.key(key)?))
     }
 
     /// The keys of the query and of the listing are relative.

@@ -4,6 +4,7 @@
 mod folder;
 mod http;
 mod memory;
+mod pool;
 mod retrying;
 mod s3;
 mod upload;
@@ -12,6 +13,7 @@ mod web;
 pub use folder::Folder;
 pub use http::{Http, HttpRequest};
 pub use memory::MemoryStore;
+pub use pool::{Pool, Pooled};
 pub use retrying::Retrying;
 pub use s3::S3;
 pub use upload::Upload;

@@ -17,6 +17,7 @@ pub struct Mended;
 pub struct Retrying {
     once: Box<dyn Store>,
     retries: Retries,
+    on_retry: Box<dyn Fn()>,
     /// The bytes so far of each open upload, by its id.
     uploaded: RefCell<BTreeMap<String, u64>>,
 }
@@ -28,8 +29,8 @@ struct Tried<T> {
 }
 
 impl Retrying {
-    pub fn new(host: Rc<dyn Host>, retry: Retry, once: Box<dyn Store>) -> Self {
-        Self { once, retries: Retries::new(host, retry), uploaded: RefCell::default() }
+    pub fn new(host: Rc<dyn Host>, retry: Retry, once: Box<dyn Store>, on_retry: Box<dyn Fn()>) -> Self {
+        Self { once, on_retry, retries: Retries::new(host, retry), uploaded: RefCell::default() }
     }
 
     async fn run<'a, T>(&self, operation: &str, key: &str, attempt: &dyn Fn() -> Outcome<'a, T>) -> Tried<T> {
@@ -38,6 +39,7 @@ impl Retrying {
             self.retries.host.span(&CallStart { operation, object: Some(&url), ..CallStart::default() });
         let on_retry = |error: &Error, throttled: bool| {
             is_in_doubt.set(is_in_doubt.get() || !throttled);
+            (self.on_retry)();
             span.iter().for_each(|span| span.retry(error));
         };
         let outcome = self.retries.run(async |_| attempt().await.map_err(judge), self, &on_retry).await;

@@ -1,20 +1,17 @@
 //! An object that is written piece by piece. R2 takes only parts of one size, whatever the pieces were.
 
-use crate::{Store, When};
+use crate::{Pool, Store, When};
 use segscan::error::{Error, Result};
-use std::{cell::RefCell, rc::Rc};
+use std::rc::Rc;
 
 const PART_BYTES: usize = 8 << 20;
 const SMALL_BYTES: usize = 1 << 20;
 const MAX_PARTS: usize = 10_000;
 
-/// Empty buffers of a part's size. Freed, they would leave holes in wasm memory, which never shrinks.
-pub(crate) type Spares = Rc<RefCell<Vec<Vec<u8>>>>;
-
 /// After a failure, its owner calls [`abort`](Self::abort).
 pub struct Upload {
     store: Rc<dyn Store>,
-    spares: Spares,
+    pool: Pool,
     key: String,
     /// `None` while one put may yet do.
     id: Option<String>,
@@ -24,8 +21,8 @@ pub struct Upload {
 }
 
 impl Upload {
-    pub(crate) fn new(store: Rc<dyn Store>, spares: Spares, key: String) -> Self {
-        Self { store, spares, key, id: None, tags: Vec::new(), waiting: Vec::new(), size: 0 }
+    pub(crate) fn new(store: Rc<dyn Store>, pool: Pool, key: String) -> Self {
+        Self { store, pool, key, id: None, tags: Vec::new(), waiting: Vec::new(), size: 0 }
     }
 
     pub fn size(&self) -> u64 {
@@ -40,8 +37,8 @@ impl Upload {
             }
             let (now, later) = bytes.split_at(bytes.len().min(PART_BYTES - self.waiting.len()));
             if self.waiting.len() + now.len() > SMALL_BYTES && self.waiting.capacity() < PART_BYTES {
-                let mut part =
-                    self.spares.borrow_mut().pop().unwrap_or_else(|| Vec::with_capacity(PART_BYTES));
+                let mut part = self.pool.take(PART_BYTES);
+                part.clear();
                 part.extend_from_slice(&self.waiting);
                 self.waiting = part;
             }
@@ -74,11 +71,7 @@ impl Upload {
     }
 
     fn release(&mut self) {
-        let mut buffer = std::mem::take(&mut self.waiting);
-        if buffer.capacity() >= PART_BYTES {
-            buffer.clear();
-            self.spares.borrow_mut().push(buffer);
-        }
+        self.pool.give(std::mem::take(&mut self.waiting));
     }
 
     /// Gives the upload's id.

@@ -4,7 +4,7 @@ use crate::handout::Arrival;
 use crate::{Files, Open, Reader};
 use futures::future::{Either, FutureExt, pending, poll_immediate, select};
 use futures::stream::StreamExt;
-use segscan::error::Result;
+use segscan::error::{Error, Result, code};
 use std::future::poll_fn;
 use std::{pin::pin, rc::Rc};
 
@@ -40,6 +40,10 @@ impl Reader {
         let files = open.await?;
         let mut handout = self.handout.borrow_mut();
         handout.cursor.tie(files.facts())?;
+        if self.pin.as_ref().is_some_and(|pin| *pin != files.facts().pin) {
+            let message = "The files are not those that this read began with: read them from the start";
+            return Err(Error::new(code::INVALID_CURSOR, message));
+        }
         handout.facts = Some(files.facts().clone());
         self.files.replace(Some(files.clone()));
         self.arrived.raise();

@@ -76,6 +76,9 @@ pub struct Reader {
     allowance: Cell<u64>,
     /// Apart from the cursor's, since the store counts them while the rest is borrowed.
     requests: Cell<u64>,
+    retries: Cell<u64>,
+    /// Of the files that an earlier opening found.
+    pin: Option<String>,
     /// Wakes the consumer.
     arrived: Signal,
     /// Wakes the driver when there may be room for a run.
@@ -94,13 +97,15 @@ impl Reader {
         let cursor = cursor.as_deref().map(Cursor::decode).transpose()?.unwrap_or_else(Cursor::start);
         let pin = cursor.source.as_ref().map(|source| source.pin.clone()).or(described.clone());
         let memo = memo.filter(|_| pin == described);
-        let opening = Opening { pin, memo, max_buffer_bytes, requests: stop_after.requests };
+        let opening = Opening { pin: pin.clone(), memo, max_buffer_bytes, requests: stop_after.requests };
         let [arrived, consumed, stopped] = Default::default();
         Ok(Self {
             host,
             open: Cell::new(Some(Box::pin(async move { open(opening).await }))),
             files: RefCell::default(),
             requests: Cell::new(cursor.traffic.requests),
+            retries: Cell::new(cursor.traffic.retries),
+            pin,
             handout: RefCell::new(Handout::new(cursor, numbers, stop_after)),
             waits: RefCell::default(),
             max_buffer_bytes,
@@ -157,7 +162,7 @@ impl Reader {
     pub fn cursor(&self) -> Option<String> {
         let handout = &mut *self.handout.borrow_mut();
         handout.cursor.output = handout.output.carried.clone();
-        handout.cursor.traffic.requests = self.requests.get();
+        handout.cursor.traffic = self.traffic(&handout.cursor);
         (!handout.is_done()).then(|| handout.cursor.encode())
     }
 
@@ -177,6 +182,14 @@ impl Reader {
         is_allowed
     }
 
+    pub fn count_retry(&self) {
+        self.retries.update(|retries| retries + 1);
+    }
+
+    fn traffic(&self, cursor: &Cursor) -> Traffic {
+        Traffic { requests: self.requests.get(), retries: self.retries.get(), ..cursor.traffic }
+    }
+
     pub fn stats(&self) -> Stats {
         let (handout, waits) = (self.handout.borrow(), *self.waits.borrow());
         let fetched = self.files.borrow().as_ref().map_or(0, |files| files.held_bytes());
@@ -184,7 +197,7 @@ impl Reader {
         Stats {
             done: handout.is_done(),
             totals: handout.cursor.totals,
-            traffic: Traffic { requests: self.requests.get(), ..handout.cursor.traffic },
+            traffic: self.traffic(&handout.cursor),
             segments: handout.facts.as_ref().map_or(0, |facts| facts.parts),
             segments_done: handout.cursor.part,
             buffered_bytes: handout.held_bytes() + fetched,

@@ -1,7 +1,8 @@
 //! The writes that DynamoDB has not confirmed. Of those to one key, only the earliest is ever ready or in flight.
 
+use nohash_hasher::IntMap;
 use segscan::item::{WriteLine, WriteLines};
-use std::collections::{HashMap, VecDeque, hash_map::Entry};
+use std::collections::{VecDeque, hash_map::Entry};
 use std::rc::Rc;
 
 const MAX_BATCH_WRITES: usize = 25;
@@ -27,8 +28,8 @@ pub struct Queue {
     ready: VecDeque<Write>,
     /// For each key that is ready or in flight, the writes that wait behind it. Two keys that happen to share a
     /// digest only take turns.
-    behind: HashMap<u64, VecDeque<Write>>,
-    in_flight: HashMap<u64, Write>,
+    behind: IntMap<u64, VecDeque<Write>>,
+    in_flight: IntMap<u64, Write>,
     /// Of those that are ready or behind.
     waiting: usize,
     waiting_bytes: usize,

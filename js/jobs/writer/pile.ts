@@ -53,7 +53,7 @@ export class Pile {
     return used;
   }
 
-  async write(lease: Lease, { bytes, count }: Lines): Promise<void> {
+  async write(lease: Lease, { bytes, count, release }: Lines): Promise<void> {
     if (!this.#marks.has(lease)) this.mark({ lease, next: "keep" });
     const name = `${lease.segment}-${lease.token}-${this.#opened}`;
     if (!this.#part) {
@@ -63,6 +63,7 @@ export class Pile {
     const part = this.#part;
     part.items += count;
     part.isFull = (await this.#whileHeld(() => part.writer.write(bytes))) || part.isFull;
+    release();
   }
 
   /** At the end of a page. A mark without progress keeps that of the last. */

@@ -106,7 +106,7 @@ impl<'a> Pass<'a> {
             },
         };
         if let Some((md5, _)) = &mut self.md5 {
-            md5.update(&piece.bytes);
+            md5.update(&*piece.bytes);
         }
         if let Some((md5, stated)) = self.md5.take_if(|_| self.held.is_empty() && self.to_take.is_empty()) {
             check_md5(&self.fetcher.name(self.chunk), &STANDARD.encode(md5.finalize()), stated)?;

@@ -1,4 +1,5 @@
-//! Reads chunks ahead in pieces, earliest first, within the byte budget.
+//! Reads chunks ahead in pieces, earliest first, within the byte budget. A piece that has been served gives its
+//! buffer to a later one.
 //!
 //! A chunk's size is known only from its first piece. So first pieces may take half of the budget, and the other
 //! half goes to further pieces, strictly in order.
@@ -12,7 +13,7 @@ use segscan::error::{Error, Result, code};
 use segscan::host::Host;
 use segscan::scan::Signal;
 use segscan::schedule::{Permit, Scheduler, Share};
-use segscan_store::{Folder, Object, Span};
+use segscan_store::{Folder, Object, Pool, Pooled, Span};
 use segscan_stored::Opening;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +23,7 @@ const LEAST_PIECE_BYTES: u64 = 16 << 10;
 const MOST_PIECE_BYTES: u64 = 8 << 20;
 
 pub struct Piece {
-    pub bytes: Vec<u8>,
+    pub bytes: Pooled,
     pub plan: Rc<Plan>,
     _share: Share,
 }
@@ -66,6 +67,7 @@ struct State {
 pub struct Fetcher {
     host: Rc<dyn Host>,
     place: Place,
+    pool: Pool,
     layout: Rc<Layout>,
     settings: Settings,
     /// Where this run starts.
@@ -91,12 +93,12 @@ impl Fetcher {
         settings: Settings,
         opening: &Opening,
     ) -> Result<Self> {
-        let place = match source {
-            Source::Chunks(chunks) => Place::Caller(chunks),
+        let (place, pool) = match source {
+            Source::Chunks(chunks) => (Place::Caller(chunks), Pool::default()),
             Source::Location(location) => {
                 let own = layout.folder(&location)?;
                 let shared = layout.chunks.iter().any(|chunk| chunk.is_shared).then(|| above(&own));
-                Place::Folders { shared: shared.transpose()?, own }
+                (Place::Folders { shared: shared.transpose()?, own }, location.pool)
             }
         };
         let (budget, ahead) = (opening.max_buffer_bytes, settings.read_ahead as u64);
@@ -112,6 +114,7 @@ impl Fetcher {
         Ok(Self {
             host,
             place,
+            pool,
             layout,
             settings,
             first_chunk: Cell::new(0),
@@ -232,7 +235,7 @@ impl Fetcher {
                 submit_after(state, &read, &plan);
                 plan
             });
-            Piece { _share: state.scheduler.hold(bytes.len() as u64), bytes, plan }
+            Piece { _share: state.scheduler.hold(bytes.len() as u64), bytes: self.pool.lend(bytes), plan }
         });
         state.arrived.insert(row(read.chunk, read.piece), piece);
         self.arrival.raise();
@@ -251,7 +254,7 @@ impl Fetcher {
     async fn get(&self, read: &Read) -> Result<Object> {
         let (chunk, name) = (&self.layout.chunks[read.chunk], || self.name(read.chunk));
         if let Place::Caller(chunks) = &self.place {
-            let bytes = chunks.read(read.chunk).await?.ok_or_else(|| missing(&name()))?;
+            let bytes = chunks.read(read.chunk, &self.pool).await?.ok_or_else(|| missing(&name()))?;
             return Ok(Object { size: bytes.len() as u64, bytes, version: String::new() });
         }
         let span = Span::Range(self.range(read));

@@ -19,7 +19,7 @@ use futures::stream::{LocalBoxStream, StreamExt, TryStreamExt, once};
 use layout::Layout;
 use segscan::error::Result;
 use segscan::host::Host;
-use segscan_store::{Folder, Outcome};
+use segscan_store::{Folder, Outcome, Pool};
 use segscan_stored::{Facts, Files, Opening, Run};
 use serde::Deserialize;
 use std::rc::Rc;
@@ -44,7 +44,7 @@ pub enum Source {
 pub trait OwnChunks {
     fn names(&self) -> Vec<String>;
     /// `None` if there is no such chunk.
-    fn read(&self, index: usize) -> Outcome<'static, Option<Vec<u8>>>;
+    fn read(&self, index: usize, pool: &Pool) -> Outcome<'static, Option<Vec<u8>>>;
 }
 
 /// What a [`Hook`] is shown.

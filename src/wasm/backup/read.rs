@@ -3,9 +3,9 @@
 use js_sys::Uint8Array;
 use segscan::error::Error;
 use segscan_backup::read::{Backup, Hook, OwnChunks, Preview, Source};
-use segscan_store::Outcome;
+use segscan_store::{Outcome, Pool};
 use segscan_wasm_host::{JsHost, JsResult, Task, finish};
-use segscan_wasm_store::{JsFolder, Stored};
+use segscan_wasm_store::{JsFolder, Stored, copy_into};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -75,8 +75,8 @@ impl OwnChunks for JsChunks {
         self.list_names()
     }
 
-    fn read(&self, index: usize) -> Outcome<'static, Option<Vec<u8>>> {
-        let read = finish(self.start_read(index));
-        Box::pin(async { Ok(read.await?.dyn_ref().map(Uint8Array::to_vec)) })
+    fn read(&self, index: usize, pool: &Pool) -> Outcome<'static, Option<Vec<u8>>> {
+        let (read, pool) = (finish(self.start_read(index)), pool.clone());
+        Box::pin(async move { Ok(read.await?.dyn_ref().map(|bytes| copy_into(&pool, bytes))) })
     }
 }

@@ -6,7 +6,7 @@ use segscan::aws::Client;
 use segscan::error::{Error, Result, code};
 use segscan::scan::Signal;
 use segscan_table::{Part, Writer, target};
-use segscan_wasm_host::{JsHost, JsResult, from_json};
+use segscan_wasm_host::{JsHost, JsResult};
 use std::{pin::pin, rc::Rc};
 use wasm_bindgen::prelude::*;
 
@@ -21,9 +21,7 @@ pub struct Table {
 impl Table {
     #[wasm_bindgen(constructor)]
     pub fn new(host: JsHost, connection: &str, name: &str) -> JsResult<Table> {
-        let client =
-            from_json(connection).and_then(|connection| Client::new(Rc::new(host.clone()), connection));
-        Ok(Self { client: Rc::new(host.throw(client)?), host, name: name.into() })
+        Ok(Self { client: Rc::new(host.client(connection)?), host, name: name.into() })
     }
 
     /// Resolves to the JSON of its description, or to nothing.

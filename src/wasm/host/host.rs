@@ -4,7 +4,7 @@ use crate::{JsResult, from_json};
 use futures::future::LocalBoxFuture;
 use js_sys::Promise;
 use miniserde::{Serialize, json::to_string as to_json};
-use segscan::aws::Credentials;
+use segscan::aws::{Client, Credentials};
 use segscan::error::{Error, Result};
 use segscan::host::{CallEnd, CallStart, Headers, Host, Request, Response, Span};
 use std::rc::Rc;
@@ -27,11 +27,18 @@ extern "C" {
     fn start_span(this: &JsHost, call: &str) -> JsSpan;
     #[wasm_bindgen(method, js_name = progress)]
     fn report_progress(this: &JsHost);
+    #[wasm_bindgen(method, js_name = storeRetried)]
+    pub fn store_retried(this: &JsHost);
     #[wasm_bindgen(method)]
     fn error(this: &JsHost, fields: &str, cause: &JsValue) -> JsValue;
     /// `tape` is a view of our memory, which JS has read when it returns.
     #[wasm_bindgen(method)]
     pub fn objects(this: &JsHost, tape: &[u8], until: Option<f64>) -> JsValue;
+
+    pub type Copier;
+    /// `view` is of our memory.
+    #[wasm_bindgen(method)]
+    pub fn copy(this: &Copier, view: &[u8]) -> JsValue;
 
     pub type Task;
     #[wasm_bindgen(method, getter)]
@@ -72,6 +79,13 @@ extern "C" {
 }
 
 impl JsHost {
+    /// `connection` is the JSON of a `Connection`.
+    pub fn client(&self, connection: &str) -> JsResult<Client> {
+        self.throw(
+            from_json(connection).and_then(|connection| Client::new(Rc::new(self.clone()), connection)),
+        )
+    }
+
     /// Turns an error into a `SegscanError`.
     pub fn throw<T>(&self, result: Result<T>) -> JsResult<T> {
         result.map_err(|error| {
@@ -116,12 +130,15 @@ pub fn finish(task: Task) -> impl Future<Output = Result<JsValue>> {
     }
 }
 
-/// For a task that gives a `Reply`.
-pub fn receive(task: Task) -> LocalBoxFuture<'static, Result<Response>> {
+/// For a task that gives a `Reply`. `buffer` gives one with at least so much room for its body.
+pub fn receive(
+    task: Task,
+    buffer: impl FnOnce(usize) -> Vec<u8> + 'static,
+) -> LocalBoxFuture<'static, Result<Response>> {
     let sent = finish(task);
     Box::pin(async {
         let reply: Reply = sent.await?.unchecked_into();
-        let mut body = Vec::with_capacity(reply.length() + segscan::item::PADDING);
+        let mut body = buffer(reply.length() + segscan::item::PADDING);
         body.resize(reply.length(), 0);
         reply.move_to(&mut body);
         Ok(Response {
@@ -149,7 +166,7 @@ impl Host for JsHost {
 
     fn send(&self, request: Request) -> LocalBoxFuture<'static, Result<Response>> {
         let headers: Vec<_> = request.headers.iter().map(|&(name, value)| [name, value]).collect();
-        receive(self.start_send(request.url, &to_json(&headers), request.body))
+        receive(self.start_send(request.url, &to_json(&headers), request.body), Vec::with_capacity)
     }
 
     fn credentials(&self, replace: bool) -> LocalBoxFuture<'static, Result<Credentials>> {

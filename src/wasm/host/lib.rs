@@ -3,7 +3,7 @@
 mod host;
 mod tasks;
 
-pub use host::{JsHost, Task, finish, receive};
+pub use host::{Copier, JsHost, Task, finish, receive};
 pub use tasks::interrupt;
 
 use segscan::error::{Error, Result};

@@ -1,9 +1,8 @@
 //! A [`DynamoLedger`] for JS. A record crosses as `[key, version, value]`.
 
 use js_sys::{Array, Promise, Uint8Array};
-use segscan::aws::Client;
 use segscan_job::dynamo::{DynamoLedger, Record};
-use segscan_wasm_host::{JsHost, JsResult, from_json};
+use segscan_wasm_host::{JsHost, JsResult};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -17,9 +16,7 @@ pub struct Dynamo {
 impl Dynamo {
     #[wasm_bindgen(constructor)]
     pub fn new(host: JsHost, connection: &str, table: String) -> JsResult<Dynamo> {
-        let client =
-            from_json(connection).and_then(|connection| Client::new(Rc::new(host.clone()), connection));
-        Ok(Self { ledger: Rc::new(DynamoLedger { client: host.throw(client)?, table }), host })
+        Ok(Self { ledger: Rc::new(DynamoLedger { client: host.client(connection)?, table }), host })
     }
 
     pub fn get(&self, job: String, key: String) -> Promise {

@@ -1,11 +1,10 @@
 //! The log store, as `js/lake/log-store.ts` uses it. Entries cross as JSON.
 
 use js_sys::Promise;
-use segscan::aws::Client;
 use segscan::error::Error;
 use segscan_delta::commit::Lock;
 use segscan_delta::log_store::{CommitEntry, DynamoLogStore, LogStore};
-use segscan_wasm_host::{JsHost, JsResult, from_json};
+use segscan_wasm_host::{JsHost, JsResult};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -19,9 +18,7 @@ pub struct JsLogStore {
 impl JsLogStore {
     #[wasm_bindgen(constructor)]
     pub fn new(host: JsHost, connection: &str, table: String) -> JsResult<JsLogStore> {
-        let client =
-            from_json(connection).and_then(|connection| Client::new(Rc::new(host.clone()), connection));
-        Ok(Self { store: Rc::new(DynamoLogStore { client: host.throw(client)?, table }), host })
+        Ok(Self { store: Rc::new(DynamoLogStore { client: host.client(connection)?, table }), host })
     }
 
     pub fn open(&self, read_units: Option<u32>, write_units: Option<u32>, attempts: u32) -> Promise {

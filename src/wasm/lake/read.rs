@@ -34,7 +34,7 @@ pub fn read_lake(
 /// A name that says Parquet is tried as a file first, so that reading one takes no right to list.
 async fn find(folder: &Folder, version: Option<u64>, opening: &Opening) -> Found {
     let is_named_so = folder.prefix().ends_with(".parquet/");
-    if is_named_so && let Some(file) = file(folder, version, opening).await? {
+    if is_named_so && let Some(file) = file(folder, version).await? {
         return Ok(Some(file));
     }
     if let Some(table) = segscan_delta::open_files(folder, version, opening).await? {
@@ -43,11 +43,11 @@ async fn find(folder: &Folder, version: Option<u64>, opening: &Opening) -> Found
     if let Some(dataset) = segscan_lance::items::open_files(folder, version, opening).await? {
         return Ok(Some(dataset));
     }
-    if is_named_so { Ok(None) } else { file(folder, version, opening).await }
+    if is_named_so { Ok(None) } else { file(folder, version).await }
 }
 
-async fn file(folder: &Folder, version: Option<u64>, opening: &Opening) -> Found {
-    let file = segscan_parquet::open_files(folder, opening).await?;
+async fn file(folder: &Folder, version: Option<u64>) -> Found {
+    let file = segscan_parquet::open_files(folder).await?;
     if file.is_some() && version.is_some() {
         let url = folder.url("");
         return Err(Error::invalid_input(format!(

@@ -4,7 +4,7 @@ use js_sys::Promise;
 use miniserde::json;
 use segscan::item::Key;
 use segscan::scan::Scan;
-use segscan_wasm_host::{JsHost, JsResult, from_json};
+use segscan_wasm_host::{Copier, JsHost, JsResult, from_json};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -46,10 +46,10 @@ impl Core {
 
     /// Bytes are handed out as they are taken.
     #[wasm_bindgen(js_name = takeBytes)]
-    pub fn take_bytes(&self) -> JsResult<Vec<u8>> {
+    pub fn take_bytes(&self, copier: &Copier) -> JsResult<JsValue> {
         let batch = self.host.throw(self.scan.take())?;
         self.scan.handed(batch.count, 0);
-        Ok(batch.rendered)
+        Ok(copier.copy(&batch.rendered))
     }
 
     pub fn handed(&self, count: usize, dropped: usize) {

@@ -3,7 +3,7 @@
 use js_sys::Uint8Array;
 use segscan::error::{Error, Result, code};
 use segscan::host::Response;
-use segscan_store::{Entry, Http, HttpRequest, ListQuery, Listing, Object, Outcome, Span, Store, When};
+use segscan_store::{Entry, Http, HttpRequest, ListQuery, Listing, Object, Outcome, Pool, Span, Store, When};
 use segscan_wasm_host::{Task, finish, receive};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -24,17 +24,31 @@ extern "C" {
     fn bytes(this: &Answer) -> Uint8Array;
 }
 
-impl Http for Calls {
+/// What is read goes into the pool's buffers.
+pub struct Link {
+    pub calls: Calls,
+    pub pool: Pool,
+}
+
+impl Http for Link {
     fn send(&self, request: HttpRequest) -> Outcome<'static, Response> {
-        receive(self.http(&json!(request).to_string(), request.body))
+        let pool = self.pool.clone();
+        receive(self.calls.http(&json!(request).to_string(), request.body), move |room| pool.take(room))
     }
+}
+
+pub fn copy_into(pool: &Pool, bytes: &Uint8Array) -> Vec<u8> {
+    let mut buffer = pool.take(bytes.length() as usize);
+    buffer.resize(bytes.length() as usize, 0);
+    bytes.copy_to(&mut buffer);
+    buffer
 }
 
 /// JS counts exactly up to here, and no object is larger.
 const MAX_OFFSET: u64 = (1 << 52) - 1;
 
 pub struct DriverStore {
-    pub calls: Calls,
+    pub link: Link,
     /// What a key follows in a message.
     pub root: String,
 }
@@ -47,7 +61,7 @@ impl DriverStore {
         bytes: &[u8],
     ) -> Result<(T, Answer)> {
         let answer: Answer =
-            finish(self.calls.call(method, &call.to_string(), bytes)).await?.unchecked_into();
+            finish(self.link.calls.call(method, &call.to_string(), bytes)).await?.unchecked_into();
         let unusable =
             |_| Error::new(code::BAD_RESPONSE, format!("The store's answer to {method} cannot be used"));
         Ok((serde_json::from_str(&answer.json()).map_err(unusable)?, answer))
@@ -79,7 +93,8 @@ impl Store for DriverStore {
         Box::pin(async move {
             let (found, answer) = self.exchange("get", json!({ "key": key, "span": span }), &[]).await?;
             let found: Option<Found> = found;
-            Ok(found.map(|Found { size, version }| Object { bytes: answer.bytes().to_vec(), size, version }))
+            let bytes = || copy_into(&self.link.pool, &answer.bytes());
+            Ok(found.map(|Found { size, version }| Object { bytes: bytes(), size, version }))
         })
     }
 

@@ -1,11 +1,11 @@
 //! A location, opened. `js/store/open.ts` makes it.
 
-use crate::driver::{Calls, DriverStore};
+use crate::driver::{Calls, DriverStore, Link};
 use js_sys::{Array, Promise, Uint8Array};
 use miniserde::Deserialize;
 use segscan::aws::{Connection, Retry};
 use segscan::error::Result;
-use segscan_store::{Folder, ListQuery, Object, Retrying, S3, Span, Store, Web, When};
+use segscan_store::{Folder, ListQuery, Object, Pool, Retrying, S3, Span, Store, Web, When};
 use segscan_wasm_host::{JsHost, JsResult, from_json};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
@@ -57,8 +57,10 @@ pub struct JsFolder {
 impl JsFolder {
     #[wasm_bindgen(constructor)]
     pub fn new(host: JsHost, settings: &str, calls: Calls) -> JsResult<JsFolder> {
-        let folder = host.throw(from_json(settings).and_then(|settings| open(&host, settings, calls)))?;
-        Ok(Self { folder, host })
+        let pool = Pool::default();
+        let link = Link { calls, pool: pool.clone() };
+        let folder = host.throw(from_json(settings).and_then(|settings| open(&host, settings, link)))?;
+        Ok(Self { folder: folder.with_pool(pool), host })
     }
 
     /// Resolves to the text and its version, or to nothing.
@@ -127,18 +129,19 @@ impl JsFolder {
     }
 }
 
-fn open(host: &JsHost, Settings { path, retry, store }: Settings, calls: Calls) -> Result<Folder> {
+fn open(host: &JsHost, Settings { path, retry, store }: Settings, link: Link) -> Result<Folder> {
     let host = Rc::new(host.clone());
     let once: Box<dyn Store> = match store {
         // A disk's faults do not pass, and a write that is given up on may yet land.
         Kind { files: Some(Files { root }), .. } => {
-            return Folder::new(Rc::new(DriverStore { calls, root }), &path);
+            return Folder::new(Rc::new(DriverStore { link, root }), &path);
         }
         Kind { s3: Some(Bucket { bucket, path_style, connection }), .. } => {
-            Box::new(S3::new(host.clone(), Box::new(calls), bucket, path_style, &connection)?)
+            Box::new(S3::new(host.clone(), Box::new(link), bucket, path_style, &connection)?)
         }
-        Kind { web: Some(Site { origin, query }), .. } => Box::new(Web::new(Box::new(calls), origin, query)),
-        _ => Box::new(DriverStore { calls, root: "r2:/".into() }),
+        Kind { web: Some(Site { origin, query }), .. } => Box::new(Web::new(Box::new(link), origin, query)),
+        _ => Box::new(DriverStore { link, root: "r2:/".into() }),
     };
-    Folder::new(Rc::new(Retrying::new(host, retry, once)), &path)
+    let told = host.clone();
+    Folder::new(Rc::new(Retrying::new(host, retry, once, Box::new(move || told.store_retried()))), &path)
 }

@@ -4,6 +4,7 @@ mod driver;
 mod folder;
 mod stored;
 
+pub use driver::copy_into;
 pub use folder::JsFolder;
 pub use stored::Stored;
 

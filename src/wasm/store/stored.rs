@@ -3,7 +3,7 @@
 use js_sys::Promise;
 use segscan::error::Result;
 use segscan_stored::{Changes, Files, Opening, Reader};
-use segscan_wasm_host::{JsHost, JsResult, from_json};
+use segscan_wasm_host::{Copier, JsHost, JsResult, from_json};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -60,10 +60,10 @@ impl Stored {
 
     /// Bytes are handed out as they are taken.
     #[wasm_bindgen(js_name = takeBytes)]
-    pub fn take_bytes(&self) -> JsResult<Vec<u8>> {
+    pub fn take_bytes(&self, copier: &Copier) -> JsResult<JsValue> {
         let batch = self.host.throw(self.reader.take())?;
         self.reader.handed(batch.count, 0);
-        Ok(batch.rendered)
+        Ok(copier.copy(&batch.rendered))
     }
 
     pub fn handed(&self, count: usize, dropped: usize) {
@@ -93,6 +93,11 @@ impl Stored {
     /// Counts one of the store's requests, if it may be made.
     pub fn spend(&self) -> bool {
         self.reader.spend()
+    }
+
+    #[wasm_bindgen(js_name = countRetry)]
+    pub fn count_retry(&self) {
+        self.reader.count_retry();
     }
 
     pub fn stats(&self) -> String {

@@ -7,7 +7,7 @@ use crate::log::{Detail, Snapshot};
 use crate::protocol::check_readable;
 use crate::schema;
 use futures::stream::{self, LocalBoxStream, StreamExt, TryStreamExt};
-use segscan::error::{Error, Result, code};
+use segscan::error::{Error, Result};
 use segscan_columns::{Column, Field, Schema};
 use segscan_parquet::ParquetFile;
 use segscan_store::Folder;
@@ -38,11 +38,6 @@ pub async fn open_files(
         return Ok(None);
     };
     let pin = format!("delta:{number}:{}", metadata.id);
-    if opening.pin.as_ref().is_some_and(|earlier| *earlier != pin) {
-        let message =
-            format!("Version {number} of {url} is not what this read began with. Read it from the start");
-        return Err(Error::new(code::INVALID_CURSOR, message));
-    }
     check_readable(&url, protocol, metadata)?;
     let is_partition =
         |field: &Field| metadata.partition_columns.iter().any(|name| is_same(name, &field.name));

@@ -2,9 +2,9 @@
 
 use super::ParquetFile;
 use futures::stream::{LocalBoxStream, StreamExt};
-use segscan::error::{Error, Result, code};
+use segscan::error::Result;
 use segscan_store::Folder;
-use segscan_stored::{Description, Facts, Files, Opening, Run};
+use segscan_stored::{Description, Facts, Files, Run};
 use std::rc::Rc;
 
 struct OneFile {
@@ -13,16 +13,10 @@ struct OneFile {
 }
 
 /// `None` if there is no file at the location.
-pub async fn open_files(location: &Folder, opening: &Opening) -> Result<Option<Rc<dyn Files>>> {
+pub async fn open_files(location: &Folder) -> Result<Option<Rc<dyn Files>>> {
     let Some((folder, name)) = location.split() else { return Ok(None) };
     let Some(file) = ParquetFile::find(&folder, &name).await? else { return Ok(None) };
     let (pin, url) = (format!("{}:{}", file.source.size, file.source.version), folder.url(&name));
-    if opening.pin.as_ref().is_some_and(|earlier| *earlier != pin) {
-        return Err(Error::new(
-            code::INVALID_CURSOR,
-            format!("{url} is not the file that this read began with. Read it from the start"),
-        ));
-    }
     let description = Description { identity: format!("parquet:{url}"), ..Description::default() };
     let facts = Facts { parts: file.groups(), pin, description, ..Facts::default() };
     Ok(Some(Rc::new(OneFile { file, facts })))

@@ -1,8 +1,0 @@
-import { writeLance } from "segscan/lake";
-import { bucketName, type Scan, s3Of } from "../protocol.ts";
-import { open } from "./segscan.ts";
-
-export const lance: Scan = async (target) => {
-  const location = `s3://${bucketName({ forgets: true })}/${crypto.randomUUID()}`;
-  return (await writeLance(open(target), location, { s3: s3Of(target) })).items;
-};
