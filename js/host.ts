@@ -19,8 +19,8 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** How long to wait for a `fetch` that ignores its signal. */
 const GRACE_MS = 1000;
 
-/** Replies come in bursts, but each is copied out as soon as it is whole. */
-const SPARE_REPLIES = 4;
+/** Four pages. Replies come in bursts, but each is copied out as soon as it is whole. */
+const SPARE_REPLY_BYTES = 6 * 2 ** 20;
 
 const THROWN = "Thrown";
 
@@ -44,7 +44,7 @@ export interface HostSetup {
 
 export class Host {
   readonly #setup: HostSetup;
-  readonly #replies = new Pool(SPARE_REPLIES);
+  readonly #replies = new Pool(SPARE_REPLY_BYTES);
   #requests = new Set<Promise<unknown>>();
   readonly progress: () => void;
 

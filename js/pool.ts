@@ -5,10 +5,11 @@ const STEP_BYTES = 256 * 1024;
 
 export class Pool {
   readonly #spares: ArrayBuffer[] = [];
-  readonly #maxSpares: number;
+  readonly #maxBytes: number;
 
-  constructor(maxSpares: number) {
-    this.#maxSpares = maxSpares;
+  /** Keeps no more than this. */
+  constructor(maxBytes: number) {
+    this.#maxBytes = maxBytes;
   }
 
   /** What it holds is left from its last use. */
@@ -28,6 +29,8 @@ export class Pool {
   /** Nothing may use any part of their buffer after this. */
   give({ buffer }: Uint8Array): void {
     if (buffer.byteLength < STEP_BYTES) return;
-    if (this.#spares.push(buffer as ArrayBuffer) > this.#maxSpares) this.#spares.shift();
+    this.#spares.push(buffer as ArrayBuffer);
+    while (this.#spares.reduce((sum, { byteLength }) => sum + byteLength, 0) > this.#maxBytes)
+      this.#spares.shift();
   }
 }

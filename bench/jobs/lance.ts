@@ -11,11 +11,11 @@ import { best, type Cost } from "../measure.ts";
 import { options } from "../options.ts";
 import { bucketName, type Target } from "../protocol.ts";
 import type { Replay } from "../replay.ts";
-import { atLeast, atMost, figure, formatCost, startTable, verdict } from "../report.ts";
+import { atLeast, atMost, formatCost, startTable } from "../report.ts";
 import { node, processSession } from "../runtimes/process.ts";
 import type { Session } from "../runtimes/runtime.ts";
 import { workerd } from "../runtimes/workerd.ts";
-import { FLAT, LIMIT_MB, peaks } from "./isolate.ts";
+import { memoryTable } from "./isolate.ts";
 
 const SCRIPT = join(BENCH, "embeddings.py");
 const ROWS_PER_MB = 625;
@@ -109,25 +109,6 @@ async function fullReads({ items, target }: Rows) {
   }
 }
 
-async function memory(...sizes: Rows[]) {
-  const row = startTable(
-    "Memory of a full read of Lance in workerd",
-    "Peak MB after collection, as its inspector tells.",
-    ["rows", ...["wasm", "buffers", "heap", "total", "growth over small table"]],
-  );
-  let small: number | undefined;
-  for (const rows of sizes) {
-    const { wasm, buffers, heap, total } = await peaks("segscan-lance", "read", rows);
-    row([
-      rows.items.toLocaleString("en"),
-      ...[wasm, buffers, heap].map(figure),
-      verdict(`${figure(total)} (≤ ${LIMIT_MB})`, total <= LIMIT_MB),
-      small ? atMost(total / small, FLAT) : "",
-    ]);
-    small = total;
-  }
-}
-
 const prepared = new Map<number, Promise<Rows>>();
 
 function rowsOf(replay: Replay, share = 1): Promise<Rows> {
@@ -138,4 +119,9 @@ function rowsOf(replay: Replay, share = 1): Promise<Rows> {
 
 export const lanceTake = async (replay: Replay) => takes(await rowsOf(replay));
 export const lanceRead = async (replay: Replay) => fullReads(await rowsOf(replay));
-export const lanceMemory = async (replay: Replay) => memory(await rowsOf(replay, 0.2), await rowsOf(replay));
+
+export async function lanceMemory(replay: Replay) {
+  const labelled = (rows: Rows): [string, Rows] => [`${rows.items.toLocaleString("en")} rows`, rows];
+  const compare = memoryTable("a full read of Lance", "segscan-lance", "read");
+  await compare(labelled(await rowsOf(replay, 0.2)), labelled(await rowsOf(replay)));
+}

@@ -65,7 +65,7 @@ export function writeLakeTable(
         };
         return JSON.parse(await core.prepare(JSON.stringify(request)));
       },
-      open: (plan, name) => openPart(core, plan, name),
+      open: partOpener(core),
       discard: (plan, keep) => core.discard(JSON.stringify(plan), JSON.stringify(keep)),
       commit: async (plan, parts) =>
         JSON.parse(await core.commit(JSON.stringify(plan), JSON.stringify(parts))),
@@ -73,23 +73,31 @@ export function writeLakeTable(
   });
 }
 
-function openPart(core: TableSink, plan: object, name: string): PartWriter<Written> {
-  const part = core.open(JSON.stringify(plan), name);
-  let isOpen = true;
-  // The instance outlives many parts.
-  const close = () => {
-    if (isOpen) part.free();
-    isOpen = false;
-  };
-  return {
-    write: (lines) => part.write(lines),
-    async finish() {
-      const written = JSON.parse(await part.finish());
-      close();
-      return written;
-    },
-    async abort() {
-      if (isOpen) await part.abort().finally(close);
-    },
+/** No part is written while another is finished, so that the next one has the last one's memory. */
+function partOpener(core: TableSink): (plan: object, name: string) => PartWriter<Written> {
+  let finished: Promise<unknown> = Promise.resolve();
+  return (plan, name) => {
+    const part = core.open(JSON.stringify(plan), name);
+    let isOpen = true;
+    // The instance outlives many parts.
+    const close = () => {
+      if (isOpen) part.free();
+      isOpen = false;
+    };
+    return {
+      write: (lines) => finished.then(() => part.write(lines)),
+      finish() {
+        const finishing = finished.then(async () => {
+          const written = JSON.parse(await part.finish());
+          close();
+          return written;
+        });
+        finished = finishing.catch(() => {});
+        return finishing;
+      },
+      async abort() {
+        if (isOpen) await part.abort().finally(close);
+      },
+    };
   };
 }

@@ -7,11 +7,13 @@ import type { Driver } from "./driver.ts";
 
 /** The most that is taken of what was not asked for by range. */
 const MAX_WHOLE_BYTES = 256 * 2 ** 20;
+/** As in `src/store/upload.rs`. */
+const PART_BYTES = 8 * 2 ** 20;
 
 export class StoreCalls {
   readonly #host: Host;
   readonly #driver: Driver | undefined;
-  readonly #bodies = new Pool(1);
+  readonly #bodies = new Pool(PART_BYTES);
 
   constructor(host: Host, driver: Driver | undefined) {
     [this.#host, this.#driver] = [host, driver];

@@ -6,6 +6,9 @@ import { TAP, type Tap } from "../reader.ts";
 import type { Item, StopAfter } from "../types.ts";
 import type { Budget } from "./budget.ts";
 
+/** For the lines of a page or two. */
+const SPARE_BYTES = 3 * 2 ** 20;
+
 export interface Lines {
   bytes: Uint8Array;
   count: number;
@@ -30,7 +33,7 @@ export class Source {
   readonly #signal: AbortSignal | undefined;
   readonly #tap: Tap;
   readonly #budget: Budget;
-  readonly #pool = new Pool(1);
+  readonly #pool = new Pool(SPARE_BYTES);
   /** The parts of a page. While a budget may cut it short, they wait here for its end. */
   #held: Lines[] = [];
   #heldEnd: Checkpoint | undefined;

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, rc::Rc};
 
 /// Smaller buffers are cheap. Sizes are multiples of it, so that one buffer serves reads that differ a little.
-const STEP_BYTES: usize = 256 << 10;
+const STEP_BYTES: usize = 64 << 10;
 /// They count against no budget.
 const MAX_SPARES: usize = 2;
 
@@ -19,7 +19,11 @@ impl Pool {
         let mut spares = self.0.borrow_mut();
         match spares.iter().position(|spare| (capacity..=2 * capacity).contains(&spare.capacity())) {
             Some(at) => spares.remove(at),
-            None => Vec::with_capacity(capacity.next_multiple_of(STEP_BYTES)),
+            None => {
+                // Their room may serve, so that the pool never makes the memory grow.
+                spares.clear();
+                Vec::with_capacity(capacity.next_multiple_of(STEP_BYTES))
+            }
         }
     }
 
@@ -63,14 +67,18 @@ mod tests {
     #[test]
     fn a_dropped_buffer_serves_the_next_read_of_about_its_size() {
         let pool = Pool::default();
-        let mut first = pool.take(1_000_000);
-        first.resize(1_000_000, 7);
-        drop(pool.lend(first));
-        for other in [1000, 300_000, 2_000_000] {
-            assert!(pool.take(other).is_empty(), "{other}");
-        }
+        let use_once = || {
+            let mut buffer = pool.take(1_000_000);
+            buffer.resize(1_000_000, 7);
+            drop(pool.lend(buffer));
+        };
+        use_once();
         assert_eq!(pool.take(1_040_000), vec![7; 1_000_000]);
         assert!(pool.take(1_040_000).is_empty());
+        for other in [300_000, 2_000_000] {
+            use_once();
+            assert!(pool.take(other).is_empty() && pool.take(1_000_000).is_empty(), "{other}");
+        }
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use miniz_oxide::deflate::{core::CompressorOxide, stream::deflate};
 use miniz_oxide::{DataFormat, MZFlush, MZStatus};
 use segscan::error::{Error, Result};
+use segscan::item::crc32;
 
 /// In wasm, this library's first level is the fastest that still fits its codes to the data.
 const LEVEL: u8 = 1;
@@ -67,7 +68,8 @@ impl Gzip {
             self.due = Due::Trailer;
         }
         let (taken, rest) = input.split_at(step.bytes_consumed);
-        self.crc.update(taken);
+        // That crate is slow in wasm.
+        self.crc.combine(&crc32fast::Hasher::new_with_initial_len(crc32(taken), taken.len() as u64));
         (self.size, *input) = (self.size.wrapping_add(taken.len() as u32), rest);
         Ok(&self.piece[..step.bytes_written])
     }

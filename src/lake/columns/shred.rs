@@ -19,7 +19,7 @@ const ITEM: usize = 1;
 /// writer looks at [`Shredder::size`] after each.
 pub fn slices(mut lines: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let line_end = lines.iter().skip(SLICE_BYTES).position(|&byte| byte == b'\n');
+        let line_end = lines.get(SLICE_BYTES..).and_then(|rest| memchr::memchr(b'\n', rest));
         let slice = lines.split_off(..line_end.map_or(lines.len(), |end| SLICE_BYTES + end + 1));
         slice.filter(|slice| !slice.is_empty())
     })

@@ -1,6 +1,7 @@
 //! The bindings of `segscan/lake`.
 
 mod delta;
+mod heap;
 mod lance_read;
 mod lance_write;
 mod log_store;

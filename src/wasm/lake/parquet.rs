@@ -1,5 +1,6 @@
 //! `writeParquet`. `js/lake/parquet.ts` is its one user.
 
+use crate::heap::make_room_to_write;
 use futures::lock::Mutex;
 use js_sys::Promise;
 use segscan::error::{Error, Result};
@@ -56,6 +57,7 @@ pub struct ParquetSink {
 impl ParquetSink {
     /// Resolves to the number of rows so far.
     pub fn write(&self, lines: Vec<u8>) -> Promise {
+        make_room_to_write(&lines);
         let writer = self.writer.clone();
         self.host.task(async move {
             let mut writer = writer.lock().await;

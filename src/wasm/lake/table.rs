@@ -1,5 +1,6 @@
 //! The writer of a table in any format, as `js/lake/sink.ts` uses it. Plans, parts and receipts cross as JSON.
 
+use crate::heap::make_room_to_write;
 use futures::lock::Mutex;
 use js_sys::Promise;
 use segscan::error::{Error, Result};
@@ -65,6 +66,7 @@ pub struct TablePart {
 #[wasm_bindgen]
 impl TablePart {
     pub fn write(&self, lines: Vec<u8>) -> Promise {
+        make_room_to_write(&lines);
         let file = self.file.clone();
         self.host.task(async move { file.lock().await.write(&lines).await.map(JsValue::from) })
     }

@@ -5,7 +5,7 @@ use futures::future::LocalBoxFuture;
 use futures::stream::{FuturesUnordered, StreamExt};
 use segscan::error::{Error, Result};
 use segscan::schedule::{Permit, Scheduler, Share};
-use segscan_store::{Folder, Object, Span};
+use segscan_store::{Folder, Object, Pool, Pooled, Span};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::{Deref, Range};
@@ -34,14 +34,19 @@ impl Default for Budget {
 /// A part of a reply, which counts against the budget until all its parts are dropped.
 #[derive(Clone)]
 pub struct Bytes {
-    reply: Rc<(Vec<u8>, Option<Share>)>,
+    reply: Rc<(Pooled, Option<Share>)>,
     range: Range<usize>,
     /// Of the whole object.
     pub size: u64,
 }
 
 impl Bytes {
-    pub fn new(bytes: Vec<u8>, size: u64, share: Option<Share>) -> Self {
+    /// Bytes that no request has brought.
+    pub fn at_hand(bytes: Vec<u8>, size: u64) -> Self {
+        Self::new(Pool::default().lend(bytes), size, None)
+    }
+
+    fn new(bytes: Pooled, size: u64, share: Option<Share>) -> Self {
         Self { range: 0..bytes.len(), reply: Rc::new((bytes, share)), size }
     }
 
@@ -207,7 +212,7 @@ impl Io {
                 return Err(Error::conflict(format!("{url} has changed since it was opened: open it again")));
             }
             let share = self.scheduler.hold(bytes.len() as u64);
-            Ok(Bytes::new(bytes, size, Some(share)))
+            Ok(Bytes::new(self.folder.pool.lend(bytes), size, Some(share)))
         });
         for want in flight.wants {
             let part = reply.clone().map(|bytes| match (&flight.span, &want.span) {

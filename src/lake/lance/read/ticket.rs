@@ -96,7 +96,7 @@ impl Ticket {
             && let Some(&size) = bytes.last_chunk()
         {
             bytes.truncate(bytes.len() - size.len());
-            return Ok(Bytes::new(bytes, u64::from_le_bytes(size), None));
+            return Ok(Bytes::at_hand(bytes, u64::from_le_bytes(size)));
         }
         let bytes = self.want(key, zone, span.clone()).await?;
         remember(&**cache, key, &span, &bytes, bytes.size);
@@ -108,7 +108,7 @@ impl Ticket {
         let (reply, receiver) = oneshot::channel();
         let length = if let Span::Range(range) = &span { Some(range.end - range.start) } else { None };
         match length {
-            Some(0) => drop(reply.send(Ok(Bytes::new(Vec::new(), 0, None)))),
+            Some(0) => drop(reply.send(Ok(Bytes::at_hand(Vec::new(), 0)))),
             _ => self.inbox.borrow_mut().push(Want { row: self.row, key: key.clone(), zone, span, reply }),
         }
         async move {

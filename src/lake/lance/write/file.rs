@@ -7,13 +7,11 @@ use crate::proto::Empty;
 use crate::proto::file::{
     self, COLUMN_ENCODING, ColumnEncoding, ColumnMetadata, Encoding, FileDescriptor, Page,
 };
-use futures::lock::Mutex;
 use prost::Message;
 use segscan::error::Result;
 use segscan_columns::{Column, Field, Schema, Shredder, Type, slices};
 use segscan_lake_table::{Contents, PartFile};
 use segscan_store::{Outcome, Upload};
-use std::rc::Rc;
 
 /// In memory, where it is held about three times over. Smaller pages make more metadata, which a reader needs whole.
 const BATCH_BYTES: usize = 2 << 20;
@@ -25,8 +23,6 @@ pub(super) struct DataFile {
     shredder: Shredder,
     upload: Upload,
     file_bytes: u64,
-    /// Locked while a file of this writer is being finished.
-    finishing: Rc<Mutex<()>>,
     out: Output,
     /// Depth first.
     columns: Vec<Progress>,
@@ -42,7 +38,7 @@ struct Progress {
 }
 
 impl DataFile {
-    pub fn new(schema: &Schema, upload: Upload, file_bytes: u64, finishing: Rc<Mutex<()>>) -> Self {
+    pub fn new(schema: &Schema, upload: Upload, file_bytes: u64) -> Self {
         fn add(field: &Field, metadata: &[u8], columns: &mut Vec<Progress>) {
             let structs = matches!(field.kind, Type::Struct(_)).then_some(0);
             columns.push(Progress { metadata: metadata.into(), structs });
@@ -53,7 +49,7 @@ impl DataFile {
         let mut columns = Vec::new();
         schema.fields.iter().for_each(|field| add(field, &metadata, &mut columns));
         let (fields, shredder) = (schema.fields.clone(), Shredder::new(schema));
-        Self { fields, shredder, upload, file_bytes, finishing, out: Output::default(), columns, rows: 0 }
+        Self { fields, shredder, upload, file_bytes, out: Output::default(), columns, rows: 0 }
     }
 
     async fn write_batch(&mut self) -> Result<()> {
@@ -111,8 +107,6 @@ impl PartFile for DataFile {
             for slice in slices(lines) {
                 self.shredder.push(slice)?;
                 if self.shredder.size() >= BATCH_BYTES {
-                    // The file before this one gives up its upload's buffer first, so that one buffer serves both.
-                    drop(self.finishing.lock().await);
                     self.write_batch().await?;
                 }
             }
@@ -124,16 +118,11 @@ impl PartFile for DataFile {
 
     fn finish(&mut self) -> Outcome<'_, Contents> {
         Box::pin(async move {
-            let finishing = self.finishing.clone();
-            let _turn = finishing.lock().await;
             self.write_batch().await?;
-            // The next file fills its own buffers while this one waits for the store.
-            let counts =
-                std::mem::replace(&mut self.shredder, Shredder::new(&Schema::default())).misfits().clone();
             self.write_metadata();
             self.flush().await?;
-            self.out = Output::default();
             self.upload.finish().await?;
+            let counts = self.shredder.misfits().clone();
             Ok(Contents { items: self.rows, size: self.upload.size(), counts, detail: Default::default() })
         })
     }

@@ -8,7 +8,6 @@ mod transaction;
 mod version;
 
 use crate::manifest::{self, Found, Naming};
-use futures::lock::Mutex;
 use prost::Message;
 use segscan::error::{Result, code};
 use segscan::host::Host;
@@ -24,7 +23,6 @@ pub struct LanceWriter {
     folder: Folder,
     host: Rc<dyn Host>,
     file_bytes: u64,
-    finishing: Rc<Mutex<()>>,
 }
 
 impl Format for LanceWriter {
@@ -48,7 +46,7 @@ impl Format for LanceWriter {
     }
 
     fn create_file(&self, schema: &Schema, upload: Upload) -> Result<Box<dyn PartFile>> {
-        Ok(Box::new(file::DataFile::new(schema, upload, self.file_bytes, self.finishing.clone())))
+        Ok(Box::new(file::DataFile::new(schema, upload, self.file_bytes)))
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit<'a>) -> Outcome<'a, u64> {
@@ -59,7 +57,7 @@ impl Format for LanceWriter {
 impl LanceWriter {
     /// A file is finished once it has `file_bytes`.
     pub fn new(folder: Folder, host: Rc<dyn Host>, file_bytes: u64) -> Self {
-        Self { folder, host, file_bytes, finishing: Rc::default() }
+        Self { folder, host, file_bytes }
     }
 
     async fn commit_once(&self, commit: &Commit<'_>) -> Result<u64> {
