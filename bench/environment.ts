@@ -3,8 +3,9 @@
 import { devNull } from "node:os";
 import { CREDENTIALS, REGION } from "./protocol.ts";
 
+// Extra certificates would add their loading to the start of every process.
 for (const name of Object.keys(process.env)) {
-  if (/^AWS_|_PROXY$/i.test(name)) delete process.env[name];
+  if (/^AWS_|_PROXY$|^NODE_EXTRA_CA_CERTS$/i.test(name)) delete process.env[name];
 }
 Object.assign(process.env, {
   AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,

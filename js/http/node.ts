@@ -50,13 +50,21 @@ async function send(url: string, init: Init, limit: Limit): Promise<Reply> {
 function request({ protocol, host, hostname, port, pathname, search }: URL, init: Init, limit: Limit) {
   const [{ method, signal }, body] = [init, init.body as string | Uint8Array | undefined];
   // A list of headers goes out as it is, which costs less than an object.
-  const headers = [...Object.entries(init.headers as Record<string, string>).flat(), "host", host];
+  const headers = ["host", host];
+  for (const pair of Object.entries(init.headers as Record<string, string>)) headers.push(...pair);
   if (body !== undefined) headers.push("content-length", String(Buffer.byteLength(body)));
-  const options = { method, hostname: hostname.replace(/^\[|\]$/g, ""), port, path: pathname + search };
+  const path = pathname + search;
+  const options = {
+    method,
+    hostname: hostname.replace(/^\[|\]$/g, ""),
+    port,
+    path,
+    headers: headers as never,
+  };
 
   return new Promise<{ message: IncomingMessage; parts: Buffer[] }>((resolve, reject) => {
     signal.throwIfAborted();
-    const sent = (protocol === "https:" ? https : http).request({ ...options, headers: headers as never });
+    const sent = (protocol === "https:" ? https : http).request(options);
     const fail = (error: unknown) => {
       reject(error);
       sent.destroy();

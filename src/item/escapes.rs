@@ -65,6 +65,43 @@ pub fn unescape(mut rest: &[u8], out: &mut Vec<u8>) {
     out.truncate(end);
 }
 
+/// Appends the inside of a JSON string.
+pub fn escape(mut rest: &[u8], out: &mut Vec<u8>) {
+    let is_stop = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    let (windows, tail) = rest.as_chunks();
+    let stops = windows.iter().map(|&window| simd::string_stops(window).count_ones() as usize).sum::<usize>()
+        + tail.iter().filter(|&&byte| is_stop(byte)).count();
+    if stops == 0 {
+        return out.extend_from_slice(rest);
+    }
+    let mut end = out.len();
+    out.resize(end + rest.len() + 5 * stops + LANES, 0);
+    while let Some(&first) = rest.first() {
+        let mut taken = 1;
+        if is_stop(first) {
+            let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit & 15)];
+            let letter = match first {
+                b'"' | b'\\' => first,
+                b'\n' => b'n',
+                b'\r' => b'r',
+                b'\t' => b't',
+                _ => b'u',
+            };
+            out[end..end + 6].copy_from_slice(&[b'\\', letter, b'0', b'0', hex(first >> 4), hex(first)]);
+            end += if letter == b'u' { 6 } else { 2 };
+        } else if let Some(&window) = rest.first_chunk() {
+            taken = (simd::string_stops(window) | 1 << LANES).trailing_zeros() as usize;
+            out[end..end + LANES].copy_from_slice(&window);
+            end += taken;
+        } else {
+            out[end] = first;
+            end += 1;
+        }
+        rest = &rest[taken..];
+    }
+    out.truncate(end);
+}
+
 #[inline(always)]
 fn short(letter: u8) -> Option<u8> {
     match letter {
@@ -86,6 +123,23 @@ fn unicode(bytes: &[u8]) -> Option<u16> {
 #[cfg(test)]
 mod tests {
     use crate::Document;
+
+    #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
+    #[cfg_attr(not(target_arch = "wasm32"), test)]
+    fn serde_reads_what_was_escaped() {
+        for seed in 0..5000 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (length, plain) = (rng.usize(..70), rng.u8(..));
+            let mut pick = || match rng.u8(..) < plain {
+                true => rng.choice(['a', ' ', 'é', '📦']).unwrap(),
+                false => rng.char('\0'..='\\'),
+            };
+            let (text, mut json) = ((0..length).map(|_| pick()).collect::<String>(), b"\"".to_vec());
+            super::escape(text.as_bytes(), &mut json);
+            json.push(b'"');
+            assert_eq!(serde_json::from_slice::<String>(&json).unwrap(), text);
+        }
+    }
 
     #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
     #[cfg_attr(not(target_arch = "wasm32"), test)]

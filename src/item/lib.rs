@@ -33,6 +33,7 @@ pub use binary::Binary;
 pub use csv::{ColumnSample, Csv};
 pub use digest::Digest;
 pub use document::{Document, PADDING};
+pub use escapes::escape;
 pub use items::Items;
 pub use json::{Fault, Json, Malformed, Span, Step, Text};
 pub use number::Number;

@@ -4,7 +4,7 @@ import { invalidInput } from "../../error.ts";
 import { storeRules } from "../../store/location.ts";
 import type { Field } from "./schema.ts";
 
-export const DEFAULT_BUDGET = { concurrency: 128, maxBufferBytes: 24 * 2 ** 20 };
+export const DEFAULT_BUDGET = { concurrency: 256, maxBufferBytes: 16 * 2 ** 20 };
 
 const budgetRules = { concurrency: integer(1, 1024), maxBufferBytes: integer(1, 2 ** 30) };
 

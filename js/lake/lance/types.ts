@@ -1,9 +1,9 @@
 import type { StoreOptions } from "../../store/types.ts";
 
 export interface LanceBudget {
-  /** Requests in flight, for each call. Default: 128. */
+  /** Requests in flight, for each call. Default: 256. */
   concurrency?: number | undefined;
-  /** What each call holds ahead of its consumer, requests in flight included. Default: 24 MiB. */
+  /** What each call holds ahead of its consumer, requests in flight included. Default: 16 MiB. */
   maxBufferBytes?: number | undefined;
 }
 

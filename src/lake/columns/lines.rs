@@ -4,7 +4,7 @@ use crate::time::{date_text, time_text, timestamp_text};
 use crate::{Batch, Column, Field, Schema, Type, Values, span};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use segscan::error::{Error, Result};
-use segscan_item::{Discard, Document, read_value};
+use segscan_item::{Discard, Document, escape, read_value};
 use std::ops::Range;
 
 /// Appends a `{"Item":{…}}` line for each of `rows`. The batch may come from a damaged file.
@@ -231,26 +231,5 @@ pub fn write_decimal(unscaled: i128, scale: u8, out: &mut Vec<u8>) {
         out.push(b'.');
         out.resize(out.len() + scale - fraction.len(), b'0');
         out.extend_from_slice(significant.as_bytes());
-    }
-}
-
-fn escape(text: &[u8], out: &mut Vec<u8>) {
-    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-    // Without an early end, this is compiled to SIMD.
-    if !text.iter().fold(false, |found, &byte| found | is_special(byte)) {
-        return out.extend_from_slice(text);
-    }
-    for run in text.split_inclusive(|&byte| is_special(byte)) {
-        let Some((&last, plain)) = run.split_last().filter(|(last, _)| is_special(**last)) else {
-            return out.extend_from_slice(run);
-        };
-        out.extend_from_slice(plain);
-        match last {
-            b'"' | b'\\' => out.extend_from_slice(&[b'\\', last]),
-            b'\n' => out.extend_from_slice(b"\\n"),
-            b'\r' => out.extend_from_slice(b"\\r"),
-            b'\t' => out.extend_from_slice(b"\\t"),
-            _ => out.extend(format!("\\u{last:04x}").bytes()),
-        }
     }
 }

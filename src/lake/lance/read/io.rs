@@ -27,7 +27,7 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { requests: 128, bytes: 24 << 20 }
+        Self { requests: 256, bytes: 16 << 20 }
     }
 }
 
