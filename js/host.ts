@@ -1,5 +1,5 @@
 // The world as the core sees it: `JsHost` in `src/wasm/host/host.rs`. No method may throw, since Rust cannot unwind.
-import { exchange } from "#http";
+import { exchange, isFetchPlain } from "#http";
 import { type Connection, checkCredentials } from "./connection.ts";
 import { Tape } from "./decode.ts";
 import { SegscanError } from "./error.ts";
@@ -77,9 +77,9 @@ export class Host {
     return this.request((signal) => exchange(fetch, url, { ...init, signal }, limit, this.#replies));
   }
 
-  /** Whether the user's own function sees each request, and might keep its body. */
-  get hasCustomFetch(): boolean {
-    return this.#setup.options.fetch !== undefined;
+  /** A `fetch` that is not the runtime's own may keep the bodies that it is given. */
+  get mayKeepBodies(): boolean {
+    return this.#setup.options.fetch !== undefined || !isFetchPlain();
   }
 
   /** One attempt at a service or a store, which is paid for and which `idle` waits for. */

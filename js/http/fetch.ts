@@ -30,6 +30,9 @@ export async function exchange(
   }
 }
 
+/** Whether the global one is the runtime's own. */
+export const isFetchPlain = (): boolean => String(globalThis.fetch).includes("[native code]");
+
 let takesCacheOption: boolean | undefined;
 
 /** Workers with an early compatibility date refuse the `cache` option. */

@@ -18,7 +18,7 @@ export const exchange: typeof overFetch = (fetch, url, init, limit, pool) => {
 };
 
 /** Otherwise requests are meant to take its way: it is another runtime's, or has a proxy, a mock or TLS settings. */
-function isFetchPlain(): boolean {
+export function isFetchPlain(): boolean {
   if (!String(globalThis.fetch).includes("internal/deps/undici")) return false;
   const [newer, older] = [2, 1].map((version) =>
     Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`)),

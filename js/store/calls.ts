@@ -24,7 +24,7 @@ export class StoreCalls {
     const { method, url, headers, follows, expected } = JSON.parse(request);
     // A cache would serve old records.
     const init: RequestInit = { method, headers: Object.fromEntries(headers), cache: "no-store" };
-    const isPooled = method === "PUT" && !this.#host.hasCustomFetch;
+    const isPooled = method === "PUT" && !this.#host.mayKeepBodies;
     const body = isPooled ? this.#bodies.copy(view) : view.slice();
     if (method === "PUT" || method === "POST") init.body = body;
     if (follows) init.redirect = "follow";

@@ -4,61 +4,10 @@ use super::buffer::Buffer;
 use super::json::Span;
 use super::simd::{self, LANES};
 use super::{Binary, Container, Encoder, Number, Plain, Renderer, Text};
-use std::{
-    cmp::Reverse,
-    collections::{BinaryHeap, HashMap},
-    ops::Range,
-};
+use std::{collections::HashMap, ops::Range};
 
 /// The column that holds, as a JSON object, the attributes that have no column of their own.
-const EXTRA: &str = "_extra";
-
-/// Keeps a table whose attribute names are data from making rows of mostly commas.
-const MAX_FOUND_COLUMNS: usize = 1000;
-
-/// Finds columns in sample items.
-#[derive(Default)]
-pub struct ColumnSample {
-    uses: HashMap<Vec<u8>, usize>,
-    depth: usize,
-}
-
-impl ColumnSample {
-    /// Adds an attribute that every item will have.
-    pub fn add(&mut self, name: &str) {
-        self.uses.insert(name.into(), usize::MAX / 2);
-    }
-
-    /// The most used names, sorted because pages arrive in any order, and then `_extra`.
-    pub fn columns(mut self) -> Vec<String> {
-        self.uses.remove(EXTRA.as_bytes());
-        let mut by_use: BinaryHeap<_> = self.uses.iter().map(|(name, &uses)| (uses, Reverse(name))).collect();
-        let mut names = Vec::new();
-        while names.len() < MAX_FOUND_COLUMNS
-            && let Some((_, Reverse(name))) = by_use.pop()
-        {
-            names.insert(names.partition_point(|&other| other < name), name);
-        }
-        let names = names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned());
-        names.chain([EXTRA.to_owned()]).collect()
-    }
-}
-
-impl Encoder for ColumnSample {
-    fn open(&mut self, _: Container) {
-        self.depth += 1;
-    }
-
-    fn close(&mut self, _: Container) {
-        self.depth -= 1;
-    }
-
-    fn name(&mut self, name: Text) {
-        if self.depth == 1 {
-            *self.uses.entry(name.value().into_owned()).or_default() += 1;
-        }
-    }
-}
+pub const EXTRA: &str = "_extra";
 
 pub struct Csv<'a> {
     out: Buffer,

@@ -5,6 +5,7 @@
 mod batch;
 mod binary;
 mod buffer;
+mod column_sample;
 mod crc;
 mod csv;
 mod digest;
@@ -25,12 +26,14 @@ mod simd;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod utf16;
 mod writes;
 
 pub use self::crc::crc32;
 pub use batch::BatchReply;
 pub use binary::Binary;
-pub use csv::{ColumnSample, Csv};
+pub use column_sample::ColumnSample;
+pub use csv::Csv;
 pub use digest::Digest;
 pub use document::{Document, PADDING};
 pub use escapes::escape;

@@ -64,8 +64,8 @@ impl<'a> Number<'a> {
     /// The double that prints back as this number, if there is one within ±(2^53 − 1).
     #[inline(always)]
     pub fn double(self) -> Option<f64> {
-        let sign = usize::from(self.text.window::<1>(0) == *b"-");
-        let (whole, scale) = (self.point - sign, (self.text.len() - self.point).saturating_sub(1));
+        let (whole, scale) = self.widths();
+        let sign = self.point - whole;
         let decimal = if whole > MAX_WHOLE_DIGITS {
             return None;
         } else if whole + scale > QUICK_DIGITS {

@@ -17,6 +17,7 @@
 
 use super::buffer::Buffer;
 use super::names::Names;
+use super::utf16::to_utf16;
 use super::{Binary, Container, Encoder, Number, Renderer, Text, escapes, simd};
 use miniserde::Deserialize;
 
@@ -151,6 +152,7 @@ impl Renderer for Objects {
     fn finish(mut self: Box<Self>) -> Vec<u8> {
         self.strings.drop_comma();
         self.strings.put(b"]");
+        // Node 20 and workerd decode UTF-8 slowly once it holds anything but ASCII.
         if !simd::is_ascii(self.strings.as_slice()) {
             self.strings = to_utf16(&mut self.strings);
         }
@@ -166,38 +168,6 @@ impl Renderer for Objects {
         out.shrink_to_fit();
         out
     }
-}
-
-/// Node 20 and workerd decode UTF-8 slowly once it holds anything but ASCII.
-fn to_utf16(utf8: &mut Buffer) -> Buffer {
-    utf8.pad();
-    let (text, mut at) = (utf8.span(0..utf8.len()), 0);
-    let mut out = Buffer::with_capacity(2 * (text.len() + simd::LANES));
-    while at < text.len() {
-        let window = text.window(at);
-        let ascii =
-            ((simd::non_ascii(window) | 1 << simd::LANES).trailing_zeros() as usize).min(text.len() - at);
-        out.put_short(simd::widen(window), 2 * ascii);
-        at += ascii;
-        while at < text.len()
-            && let [first @ 0x80..=0xff, second, third, fourth] = text.window(at)
-        {
-            let more = |code: u32, byte: u8| code << 6 | u32::from(byte & 0x3f);
-            let two = more(first.into(), second);
-            let (unit, length) = match first {
-                ..0xe0 => (two & 0x7ff, 2),
-                0xe0..0xf0 => (more(two, third), 3),
-                _ => {
-                    let code = (more(more(two, third), fourth) & 0x1f_ffff) - 0x1_0000;
-                    out.put(&(0xd800 | (code >> 10) as u16).to_le_bytes());
-                    (0xdc00 | code & 0x3ff, 4)
-                }
-            };
-            out.put(&(unit as u16).to_le_bytes());
-            at += length;
-        }
-    }
-    out
 }
 
 impl Encoder for Objects {

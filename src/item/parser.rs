@@ -100,9 +100,6 @@ fn value<E: Target + ?Sized>(
     out: &mut E,
     scratch: &mut Vec<u8>,
 ) -> Step {
-    const fn head(text: &[u8; 8]) -> u64 {
-        u64::from_le_bytes(*text)
-    }
     let eight = head(&simd::window(json.bytes, at));
     let six = eight & 0xffff_ffff_ffff;
     let end = if six == head(b"{\"S\":\"\0\0") {
@@ -122,11 +119,33 @@ fn value<E: Target + ?Sized>(
         } else if eight == head(b"{\"NULL\":") && is_true {
             out.null();
         } else {
-            return members(json, json.expect(at, b'{')?, false, depth, out.as_dyn(), scratch);
+            return rare_value(json, at, depth, out.as_dyn(), scratch);
         }
         at + 12 + usize::from(is_false)
     };
     if json.byte(end) == b'}' { Ok(end + 1) } else { members(json, end, true, depth, out.as_dyn(), scratch) }
+}
+
+const fn head(text: &[u8; 8]) -> u64 {
+    u64::from_le_bytes(*text)
+}
+
+/// Sets, binary and other spellings.
+#[inline(never)]
+fn rare_value(json: Json, at: usize, depth: usize, out: &mut dyn Encoder, scratch: &mut Vec<u8>) -> Step {
+    let seven = head(&simd::window(json.bytes, at)) & 0xff_ffff_ffff_ffff;
+    let end = if seven == head(b"{\"SS\":[\0") {
+        set(json, at + 6, Container::Strings, out, scratch)?
+    } else if seven == head(b"{\"NS\":[\0") {
+        set(json, at + 6, Container::Numbers, out, scratch)?
+    } else if seven == head(b"{\"BS\":[\0") {
+        set(json, at + 6, Container::Binaries, out, scratch)?
+    } else if seven & 0xffff_ffff_ffff == head(b"{\"B\":\"\0\0") {
+        scalar(json, at + 5, Container::Binaries, out, scratch)?
+    } else {
+        return members(json, json.expect(at, b'{')?, false, depth, out, scratch);
+    };
+    if json.byte(end) == b'}' { Ok(end + 1) } else { members(json, end, true, depth, out, scratch) }
 }
 
 /// Reads the rest of a value's object in any spelling. `typed` says that a member gave the value already.

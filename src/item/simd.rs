@@ -1,6 +1,6 @@
 //! Classifies 16 bytes at a time. Bit `i` of a mask describes byte `i`.
 
-use wide::{u8x16, u64x2};
+use wide::{bytemuck::cast, u8x16, u16x8, u64x2};
 
 pub const LANES: usize = 16;
 
@@ -36,6 +36,12 @@ pub fn widen(bytes: [u8; LANES]) -> [u8; 2 * LANES] {
     units
 }
 
+/// The first eight bytes, each as a 16-bit unit.
+#[inline(always)]
+pub fn widen_half(bytes: [u8; LANES]) -> u16x8 {
+    u16x8::from_u8x16_low(u8x16::from_array(bytes))
+}
+
 #[inline(always)]
 pub fn quotes(bytes: [u8; LANES]) -> u32 {
     u8x16::from_array(bytes).simd_eq(u8x16::splat(b'"')).to_bitmask()
@@ -46,7 +52,7 @@ pub fn backslashes(bytes: [u8; LANES]) -> u32 {
     u8x16::from_array(bytes).simd_eq(u8x16::splat(b'\\')).to_bitmask()
 }
 
-/// For each mask of eight bytes that are dropped, the places of those that are kept.
+/// For each mask of eight lanes that are dropped, the places of those that are kept.
 static KEPT: [[u8; 8]; 256] = {
     let (mut table, mut mask) = ([[0; 8]; 256], 0);
     while mask < 256 {
@@ -66,12 +72,21 @@ pub fn squeeze(bytes: [u8; LANES], dropped: u32, out: &mut [u8]) -> usize {
     let [low, high] = [dropped as u8, (dropped >> 8) as u8];
     let places = |half: u8| u64::from_le_bytes(KEPT[usize::from(half)]);
     let places = u64x2::from_array([places(low), places(high) | 0x0808_0808_0808_0808]);
-    let kept = u8x16::from_array(bytes).shuffle_zeroing(wide::bytemuck::cast(places));
-    let [first, second] = wide::bytemuck::cast::<_, u64x2>(kept).to_array();
+    let kept = u8x16::from_array(bytes).shuffle_zeroing(cast(places));
+    let [first, second] = cast::<_, u64x2>(kept).to_array();
     let count = low.count_zeros() as usize;
     out[..8].copy_from_slice(&first.to_le_bytes());
     out[count..count + 8].copy_from_slice(&second.to_le_bytes());
     count + high.count_zeros() as usize
+}
+
+/// The units that are not `dropped`, and then any.
+#[inline(always)]
+pub fn squeeze_units(units: u16x8, dropped: u8) -> [u8; LANES] {
+    let places: u8x16 = cast(u64x2::from_array([u64::from_le_bytes(KEPT[usize::from(dropped)]), 0]));
+    let first_bytes = places + places;
+    let both = u8x16::interleave_low(first_bytes, first_bytes + u8x16::splat(1));
+    cast::<_, u8x16>(units).shuffle_zeroing(both).to_array()
 }
 
 #[inline(always)]

@@ -24,7 +24,7 @@ pub async fn call(client: &Client, operation: &str, request: &Value) -> Result<V
     Ok(call.send(client).await?.0)
 }
 
-pub(crate) fn parse_reply(body: &[u8]) -> std::result::Result<Value, Malformed> {
+fn parse_reply(body: &[u8]) -> std::result::Result<Value, Malformed> {
     serde_json::from_slice(body)
         .ok()
         .filter(Value::is_object)

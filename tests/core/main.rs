@@ -1,5 +1,6 @@
 //! The core under virtual time, against a simulated DynamoDB.
 
+mod backup;
 mod bill;
 mod join;
 mod pace;

@@ -266,3 +266,16 @@ test("arguments are checked at once, and a reader is read once", () => {
   reader.items();
   assert.throws(() => reader.entries(), coded("AlreadyRead"));
 });
+
+test("stats count the store's retries, also those of earlier slices", async (t) => {
+  let faults = 2;
+  const site = await onWeb(t, exportOf([things(0, 3), things(3, 6)]), ({ key }) =>
+    key.endsWith("part0.json.gz") && faults-- > 0 ? 500 : undefined,
+  );
+  const first = readBackup(site.url, { stopAfter: { items: 4 } });
+  const { cursor } = await first.forEachBatch(() => {});
+  assert.equal(first.stats().retries, 2);
+  const second = readBackup(site.url, { cursor });
+  assert.equal(await second.count(), 6);
+  assert.equal(second.stats().retries, 2);
+});

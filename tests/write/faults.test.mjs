@@ -1,5 +1,6 @@
 // Crashes, failures, aborts and rivals: nothing reads as whole before it is, and nothing is lost or doubled.
 import assert from "node:assert/strict";
+import { createHash, randomBytes } from "node:crypto";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { test } from "node:test";
@@ -182,5 +183,23 @@ test("a record that is damaged, or from a later version, is refused", async () =
     writeFileSync(record, change(readFileSync(record, "utf8")));
     await assert.rejects(writeBackup(world.scan(), root, { runId }), { code });
     assert.ok(![...filesOf(root).keys()].some((name) => name.includes("summary")));
+  }
+});
+
+test("a fetch of the user's may keep the bodies that it is given", async (t) => {
+  for (const isGlobal of [false, true]) {
+    const blob = () => ({ B: randomBytes(50_000).toString("base64") });
+    const world = newWorld(numbered(60).map((item) => ({ ...item, blob: blob() })));
+    const [{ s3, fetch: answer }, puts] = [world.store(), []];
+    const fetch = (url, init) => {
+      if (url.includes("/data/")) puts.push(init);
+      return answer(url, init);
+    };
+    if (isGlobal) t.mock.method(globalThis, "fetch", fetch);
+    await writeBackup(world.scan(), "s3://b/p", { s3, chunkBytes: 1, ...(!isGlobal && { fetch }) });
+    assert.equal(puts.length, 6);
+    for (const { body, headers } of puts) {
+      assert.equal(createHash("md5").update(body).digest("base64"), headers["content-md5"]);
+    }
   }
 });

@@ -6,7 +6,7 @@ use crate::log::action::{Action, Add, Metadata, Remove};
 use crate::log::{Detail, Snapshot, read_commit};
 use crate::protocol::{OUR_PROTOCOL, check_writable};
 use crate::schema;
-use segscan::error::{Error, Result, code};
+use segscan::error::{Error, Result};
 use segscan_columns::Schema;
 use segscan_lake_table::{Commit, Existing, Format, Mode, PartFile};
 use segscan_parquet::{ParquetWriter, Settings};
@@ -50,12 +50,7 @@ impl Format for DeltaWriter {
             if !std::mem::replace(&mut are_parts_checked, true) {
                 commit.check_parts().await?;
             }
-            match self.actions(commit, snapshot).await {
-                Err(error) if [code::CONFLICT, code::UNSUPPORTED].contains(&&*error.code) => {
-                    Err(commit.give_up(error).await)
-                }
-                actions => actions,
-            }
+            commit.unless_refused(self.actions(commit, snapshot).await).await
         };
         Box::pin(async move {
             self.committer.commit_once(&format!("segscan-{}", commit.plan.run), detail, decide).await

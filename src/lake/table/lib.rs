@@ -8,7 +8,7 @@ pub use plan::{Existing, Mode, Plan};
 pub use races::Races;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use segscan::error::{Error, Result};
+use segscan::error::{Error, Result, code};
 use segscan_columns::{Misfits, Options, Sample, Schema};
 use segscan_store::{Folder, ListQuery, Outcome, Upload};
 use serde::{Deserialize, Serialize};
@@ -156,12 +156,13 @@ impl Commit<'_> {
         plan::overtaken(&self.writer.folder.url(""), version)
     }
 
-    /// Gives back an error that says that the run is not committed and never will be, and removes its parts unless
-    /// it can be continued.
-    pub async fn give_up(&self, error: Error) -> Error {
-        if !self.plan.is_resumable {
+    /// Passes on what a format makes of the commit. A refusal means that the run never will be committed, so its
+    /// parts are removed then, unless it can be continued.
+    pub async fn unless_refused<T>(&self, outcome: Result<T>) -> Result<T> {
+        let is_refusal = |error: &Error| [code::CONFLICT, code::UNSUPPORTED].contains(&&*error.code);
+        if outcome.as_ref().is_err_and(is_refusal) && !self.plan.is_resumable {
             self.writer.discard(self.plan, &[]).await.ok();
         }
-        error
+        outcome
     }
 }

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
+import { writeBackup } from "segscan/backup";
 import { openLance, readLake, writeLance } from "segscan/lake";
 import { lacks } from "../../../scripts/programs.mjs";
 import { root } from "../../../scripts/tools.mjs";
@@ -14,6 +15,7 @@ import { installProject } from "../../support/packed.mjs";
 import { coded, ns, range, serve, until } from "../../support/reading.mjs";
 import { N } from "../../support/typed.mjs";
 import { startWorker } from "../../support/workerd.mjs";
+import { newWorld } from "../../write/support.mjs";
 import {
   append,
   begin,
@@ -368,4 +370,19 @@ describe("beside pylance", { skip: lacks.python() }, () => {
       assert.ok(requests <= 3 && fetched < 5000, `${requests} requests, ${fetched} bytes`);
     });
   });
+});
+
+test("a writer refuses a dataset that was made anew after it had looked at it", async () => {
+  const [folder, world] = [newFolder(), newWorld([])];
+  await append(folder, ["old"]);
+  const store = world.store(async ({ nth }) => {
+    if (nth > 1) return;
+    rmSync(folder, { recursive: true });
+    await append(folder, ["new"]);
+  });
+  await assert.rejects(
+    writeBackup(readLake(folder), "s3://b/p", store),
+    coded("InvalidCursor", /began with/),
+  );
+  assert.deepEqual(world.summaries(), []);
 });

@@ -9,7 +9,7 @@ mod version;
 
 use crate::manifest::{self, Found, Naming};
 use prost::Message;
-use segscan::error::{Result, code};
+use segscan::error::Result;
 use segscan::host::Host;
 use segscan_columns::Schema;
 use segscan_lake_table::{Commit, Existing, Format, Mode, PartFile, Races};
@@ -75,12 +75,7 @@ impl LanceWriter {
                 Some(transaction) => folder.delete(&transaction).await.unwrap_or(()),
                 None => commit.check_parts().await?,
             }
-            let next = match self.next_version(commit, latest.as_ref()).await {
-                Err(error) if [code::CONFLICT, code::UNSUPPORTED].contains(&&*error.code) => {
-                    return Err(commit.give_up(error).await);
-                }
-                next => next?,
-            };
+            let next = commit.unless_refused(self.next_version(commit, latest.as_ref()).await).await?;
             let (version, transaction) = (next.manifest.version, transaction::key_of(&next.manifest));
             let key = latest.map_or(Naming::default(), |latest| latest.naming).key(version);
             folder.put(&transaction, &next.transaction.encode_to_vec(), When::Always).await?;
