@@ -1,8 +1,10 @@
 // `writeTable`: any reader's items into a DynamoDB table.
+import { sha256 } from "#hash";
 import type { Table, TableWriter } from "#wasm/backup";
 import { fields, flag, integer, isRecord, positive, type Rule, rule, text } from "../check.ts";
 import { connectionRules, finite, resolveConnection } from "../connection.ts";
 import { invalidInput, SegscanError } from "../error.ts";
+import { task } from "../host.ts";
 import type { Job } from "../jobs/job.ts";
 import type { Reader } from "../reader.ts";
 import { locationRule, storeRules } from "../store/location.ts";
@@ -23,6 +25,9 @@ const SOURCE_REQUESTS = 8;
 const RUN_REQUESTS = 3;
 /** The rest of the writes' share lets every batch be sent twice, as a busy table may need. */
 const FIRST_ATTEMPTS = 0.5;
+
+/** `JsHasher` in `src/wasm/backup/table.rs`. */
+const hasher = { sha256: (view: Uint8Array) => task(sha256(view), () => {}) };
 
 const { numbers: _, ...ownConnectionRules } = connectionRules;
 
@@ -167,7 +172,7 @@ class TableSink implements Sink<Plan, Tally, TableResult> {
       writeUnitsPerSecond: options.writeUnitsPerSecond && finite(options.writeUnitsPerSecond),
       fillsBatches: this.#hasRequestBudget,
     };
-    return table.writer(JSON.stringify(settings));
+    return table.writer(JSON.stringify(settings), hasher);
   }
 }
 

@@ -1,4 +1,5 @@
 // The record of a run: its place in the source and the parts that hold everything before it, in one write.
+import { sha256 } from "#hash";
 import { SegscanError } from "../error.ts";
 import type { Records, Written } from "./sink.ts";
 import type { Checkpoint } from "./source.ts";
@@ -31,10 +32,7 @@ interface State<Plan, Part, Receipt> extends List<Part> {
 
 export const randomName = (): string => crypto.randomUUID().replaceAll("-", "");
 
-export async function hash(text: string): Promise<string> {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
-  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
+export const hash = (text: string): Promise<string> => sha256(new TextEncoder().encode(text));
 
 export class Progress<Plan, Part extends Written, Receipt> {
   state: State<Plan, Part, Receipt>;

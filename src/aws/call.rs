@@ -1,5 +1,6 @@
 //! A call as the user sees it: one span, whatever the retries.
 
+use super::sign::Payload;
 use super::{Client, Receipt};
 use crate::error::{Error, Result};
 use crate::host::{CallEnd, CallStart};
@@ -15,7 +16,12 @@ pub struct Call<'a, T> {
 }
 
 impl<T> Call<'_, T> {
-    pub async fn send(self, client: &Client) -> Result<(T, Receipt)> {
+    pub fn send(self, client: &Client) -> impl Future<Output = Result<(T, Receipt)>> {
+        self.send_hashed(client, None)
+    }
+
+    /// `sha256` is that of the body, in hex.
+    pub async fn send_hashed(self, client: &Client, sha256: Option<&str>) -> Result<(T, Receipt)> {
         let span = client.host.span(&self.start);
         let on_retry = |error: &Error, throttled| {
             (self.on_retry)(throttled);
@@ -25,7 +31,8 @@ impl<T> Call<'_, T> {
         // The retry loop is compiled once, so the value leaves it by the side.
         let mut value = None;
         let mut read = |body| (self.read)(body).map(|read| value = Some(read));
-        let receipt = client.call(self.start.operation, self.body, &mut read, &on_retry).await;
+        let body = Payload { text: self.body, sha256 };
+        let receipt = client.call(self.start.operation, body, &mut read, &on_retry).await;
         let outcome = receipt
             .map(|receipt| (value.expect("a call succeeds only once its reply has been read"), receipt));
         match (&span, &outcome) {

@@ -3,6 +3,7 @@
 mod attempt;
 
 use super::retries::{Peer, Retries, Retry, STILL_THROTTLED};
+use super::sign::Payload;
 use super::{Credentials, Region, Signer};
 use crate::error::{Error, Result};
 use crate::host::Host;
@@ -74,7 +75,7 @@ impl Client {
     pub(super) async fn call(
         &self,
         operation: &str,
-        body: &str,
+        body: Payload<'_>,
         read: &mut Reader<'_>,
         on_retry: &dyn Fn(&Error, bool),
     ) -> Result<Receipt> {

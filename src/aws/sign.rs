@@ -18,10 +18,15 @@ const LATEST_MS: f64 = 253_402_300_799_000.0;
 /// AWS rejects signatures from five minutes off.
 const SKEW_MS: f64 = 240_000.0;
 
+#[derive(Clone, Copy)]
+pub struct Payload<'a> {
+    pub text: &'a str,
+    /// In hex, if it is known already.
+    pub sha256: Option<&'a str>,
+}
+
 pub enum Service<'a> {
-    DynamoDb {
-        body: &'a str,
-    },
+    DynamoDb(Payload<'a>),
     /// The body is left out, since SHA-256 is slow in wasm. A signed Content-MD5 stands for it.
     S3 {
         method: &'a str,
@@ -74,7 +79,10 @@ impl Seal<'_> {
                 .into();
         let mut settings = SigningSettings::default();
         let (name, method, body) = match service {
-            Service::DynamoDb { body } => ("dynamodb", "POST", SignableBody::Bytes(body.as_bytes())),
+            Service::DynamoDb(Payload { text, sha256 }) => {
+                let hashed = sha256.map(|sha256| SignableBody::Precomputed(sha256.into()));
+                ("dynamodb", "POST", hashed.unwrap_or(SignableBody::Bytes(text.as_bytes())))
+            }
             Service::S3 { method } => {
                 settings.percent_encoding_mode = PercentEncodingMode::Single;
                 settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;

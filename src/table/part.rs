@@ -4,6 +4,7 @@
 
 use crate::gate::{Gate, Pass};
 use crate::queue::{Queue, Write};
+use futures::future::LocalBoxFuture;
 use futures::stream::{TryStreamExt, try_unfold};
 use segscan::aws::{Call, Client};
 use segscan::error::{Error, Result};
@@ -25,6 +26,8 @@ const REFUSALS: [&str; 4] = [
     "ItemCollectionSizeLimitExceededException",
     "RequestEntityTooLarge",
 ];
+/// A shorter body is hashed sooner than a [`Hasher`] is asked.
+const MIN_HASHER_BYTES: usize = 8 << 10;
 const MAX_KEYS_NAMED: usize = 30;
 const MAX_KEY_CHARS: usize = 300;
 
@@ -39,6 +42,9 @@ pub struct WriteSettings {
     pub fills_batches: bool,
 }
 
+/// Gives a SHA-256 in hex, if it can. The runtime's has instructions that wasm lacks, and is several times as fast.
+pub type Hasher = Box<dyn Fn(&[u8]) -> LocalBoxFuture<'static, Option<String>>>;
+
 /// What the parts that go to one table share.
 pub struct Writer {
     client: Rc<Client>,
@@ -46,6 +52,7 @@ pub struct Writer {
     gate: Gate,
     /// A request's body, up to its first write.
     opening: String,
+    hasher: Option<Hasher>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -62,7 +69,11 @@ impl Writer {
         let gate = Gate::new(settings.concurrency, settings.write_units_per_second, client.host.now());
         let table = serde_json::Value::from(&*settings.table);
         let opening = format!(r#"{{"ReturnConsumedCapacity":"TOTAL","RequestItems":{{{table}:["#);
-        Self { client, settings, gate, opening }
+        Self { client, settings, gate, opening, hasher: None }
+    }
+
+    pub fn with_hasher(self, hasher: Hasher) -> Self {
+        Self { hasher: Some(hasher), ..self }
     }
 
     fn batch_bytes(&self) -> usize {
@@ -88,7 +99,11 @@ impl Writer {
             CallStart { operation: "BatchWriteItem", table: &self.settings.table, ..CallStart::default() };
         let call =
             Call { start, body: &body, read: &read, summarise: |_| CallEnd::default(), on_retry: &|_| {} };
-        Ok(call.send(&self.client).await?.0)
+        let sha256 = match self.hasher.as_ref().filter(|_| body.len() >= MIN_HASHER_BYTES) {
+            Some(hasher) => hasher(body.as_bytes()).await,
+            None => None,
+        };
+        Ok(call.send_hashed(&self.client, sha256.as_deref()).await?.0)
     }
 
     fn key_of(&self, write: &Write) -> Key {

@@ -6,10 +6,13 @@ import { test } from "node:test";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { AwsClient } from "aws4fetch";
 import { describeTable, query, scan } from "segscan";
+import { readBackup, writeTable } from "segscan/backup";
 import { createTable } from "../../scripts/embedded.mjs";
 import { lacks, python } from "../../scripts/programs.mjs";
 import { credentials, numbered } from "../support/mock.mjs";
+import { installProject } from "../support/packed.mjs";
 import { coded, input, ns, range, until } from "../support/reading.mjs";
+import { startWorker } from "../support/workerd.mjs";
 
 const skip = lacks.python();
 
@@ -59,14 +62,19 @@ async function makeKeys(endpoint) {
   };
 }
 
-test("moto accepts our signatures, with a session token too, and refuses wrong keys", { skip }, async (t) => {
+/** Has a table with these items, and checks every request from then on. */
+async function startStrictMoto(t, items) {
   const connection = { endpoint: await startMoto(t), region: "us-east-1" };
   const client = new DynamoDBClient({ ...connection, credentials: { ...credentials } });
-  await createTable(client, input.TableName, numbered(30));
+  await createTable(client, input.TableName, items);
   client.destroy();
-  const { user, session } = await makeKeys(connection.endpoint);
+  const keys = await makeKeys(connection.endpoint);
   await fetch(`${connection.endpoint}/moto-api/reset-auth`, { method: "POST", body: "0" });
+  return { connection, ...keys };
+}
 
+test("moto accepts our signatures, with a session token too, and refuses wrong keys", { skip }, async (t) => {
+  const { connection, user, session } = await startStrictMoto(t, numbered(30));
   const filtered = {
     ...input,
     Limit: 7,
@@ -87,4 +95,32 @@ test("moto accepts our signatures, with a session token too, and refuses wrong k
       status: 403,
     });
   }
+});
+
+test("moto accepts writes that the runtime has hashed, and short ones that it has not", {
+  skip,
+}, async (t) => {
+  const { connection, user } = await startStrictMoto(t, []);
+  const options = { ...connection, credentials: user };
+  const worker = await startWorker(
+    await installProject(),
+    `import { readBackup, writeTable } from "segscan/backup";
+     export default {
+       async fetch(request) {
+         const { lines, input, options } = await request.json();
+         const reader = readBackup({ ids: [0], read: () => lines });
+         return Response.json(await writeTable(reader, input, { ...options, allowNonEmpty: true }));
+       },
+     };`,
+  );
+  t.after(() => worker.stop());
+  // One batch of 25 items, and one of a single item.
+  const linesOf = (name) =>
+    range(26)
+      .map((n) => JSON.stringify({ pk: { S: name + n }, text: { S: "é😀".repeat(200) } }))
+      .join("\n");
+  await writeTable(readBackup({ ids: [0], read: () => linesOf("node") }), input, options);
+  const response = await worker.post("/", { lines: linesOf("workerd"), input, options });
+  assert.ok(response.ok, worker.logged.join(""));
+  assert.equal(await scan(input, options).count(), 52);
 });

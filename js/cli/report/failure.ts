@@ -80,7 +80,7 @@ const NEXT_STEPS: [RegExp, string][] = [
     /^Validation.*key (schema|condition)/i,
     "--key takes the partition key with =, and at most the sort key besides.",
   ],
-  [/^Validation/, "Check the table, index, filter and attributes."],
+  [/^Validation/, "Check the table, index, filter and attributes, or the --definition."],
   [/^(NetworkError|Timeout|BadResponse).* s3:\/\//, "Check the network, --s3-region and --s3-endpoint-url."],
   [/^(NetworkError|Timeout|BadResponse)/, "Check the network, --region and --endpoint-url."],
   [/^(ENOSPC|EDQUOT|EFBIG)/, "There is no room for the output. Free some space."],

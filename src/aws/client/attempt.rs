@@ -2,6 +2,7 @@
 
 use super::{Client, Reader, Receipt, Traffic};
 use crate::aws::reply::{self, Remedy};
+use crate::aws::sign::Payload;
 use crate::aws::{Failure, Seal, Service};
 use crate::error::{Error, Result, code};
 use crate::host::{Request, Response};
@@ -13,7 +14,7 @@ impl Client {
     pub(super) async fn attempt(
         &self,
         operation: &str,
-        body: &str,
+        body: Payload<'_>,
         read: &mut Reader<'_>,
         is_retry: bool,
     ) -> std::result::Result<Receipt, Failure> {
@@ -42,10 +43,16 @@ impl Client {
         Err(failure)
     }
 
-    async fn send(&self, operation: &str, body: &str, seal: &Seal<'_>, is_retry: bool) -> Result<Response> {
+    async fn send(
+        &self,
+        operation: &str,
+        body: Payload<'_>,
+        seal: &Seal<'_>,
+        is_retry: bool,
+    ) -> Result<Response> {
         let target = format!("DynamoDB_20120810.{operation}");
         let mut headers = vec![("content-type", "application/x-amz-json-1.0"), ("x-amz-target", &target)];
-        let signature = seal.sign(Service::DynamoDb { body }, &self.url, &headers)?;
+        let signature = seal.sign(Service::DynamoDb(body), &self.url, &headers)?;
         headers.extend(signature.headers());
         // Left unsigned, because proxies and runtimes rewrite it.
         headers
@@ -55,7 +62,7 @@ impl Client {
             retries: t.retries + u64::from(is_retry),
             ..t
         });
-        let sent = self.host.send(Request { url: &self.url, headers, body }).await;
+        let sent = self.host.send(Request { url: &self.url, headers, body: body.text }).await;
         let response = sent.map_err(|error| seal.redact(error))?;
         self.traffic.update(|t| Traffic { bytes: t.bytes + response.body.len() as u64, ..t });
         Ok(response)

@@ -6,9 +6,16 @@ use segscan::aws::Client;
 use segscan::error::{Error, Result, code};
 use segscan::scan::Signal;
 use segscan_table::{Part, Writer, target};
-use segscan_wasm_host::{JsHost, JsResult};
+use segscan_wasm_host::{JsHost, JsResult, Task, finish};
 use std::{pin::pin, rc::Rc};
 use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+extern "C" {
+    pub type JsHasher;
+    #[wasm_bindgen(method)]
+    fn sha256(this: &JsHasher, view: &[u8]) -> Task;
+}
 
 #[wasm_bindgen]
 pub struct Table {
@@ -46,8 +53,12 @@ impl Table {
         self.host.task(async move { Ok(target::holds_items(&client, &name).await?.into()) })
     }
 
-    pub fn writer(&self, settings: &str) -> JsResult<TableWriter> {
+    pub fn writer(&self, settings: &str, hasher: JsHasher) -> JsResult<TableWriter> {
         let writer = Writer::new(self.client.clone(), self.host.throw(parse(settings))?);
+        let writer = writer.with_hasher(Box::new(move |body| {
+            let hashed = finish(hasher.sha256(body));
+            Box::pin(async { hashed.await.ok()?.as_string() })
+        }));
         Ok(TableWriter { host: self.host.clone(), writer: Rc::new(writer) })
     }
 }
