@@ -37,9 +37,10 @@ let takesCacheOption: boolean | undefined;
 
 /** Workers with an early compatibility date refuse the `cache` option. */
 function acceptable(init: Init): Init {
+  if (!init.cache) return init;
   const { cache, ...rest } = init;
   try {
-    if (cache) takesCacheOption ??= Boolean(new Request("http://localhost/", { cache }));
+    takesCacheOption ??= Boolean(new Request("http://localhost/", { cache }));
   } catch {
     takesCacheOption = false;
   }
