@@ -108,6 +108,7 @@ export async function readAhead(replay: Replay) {
 
 export async function readBackupMemory(replay: Replay) {
   await isolateMemory(storing(replay, backUp), "reading a backup", "segscan-read-backup", "items");
+  await isolateMemory(storing(replay, backUp), "reading a backup as NDJSON", "segscan-read-backup", "ndjson");
   await isolateMemory(
     storing(replay, saveAsOneFile),
     "reading one file",
