@@ -6,11 +6,13 @@ mod records;
 mod replies;
 #[path = "../tests/core/response.rs"]
 mod response;
+mod templates;
 
 pub fn target(name: &str) -> fn(&[u8]) {
     match name {
         "page" => replies::page,
         "cursor" => replies::cursor,
+        "template" => templates::template,
         "lines" => files::lines,
         "backup" => files::backup,
         "delta" => files::delta,

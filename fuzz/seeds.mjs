@@ -12,6 +12,7 @@ import { addTable } from "../tests/simulation/data.mjs";
 import { Dynamo } from "../tests/simulation/dynamo.mjs";
 
 const ION = '$ion_1_0 {Item:{pk:"a",n:12.5d1,b:{{AP8=}},s:$dynamodb_SS::["x"],l:[null,true,{m:1.}]}}\n';
+const TEMPLATES = ["USER#{a}", "{{{m.b}}}", '{["x.y"]}-{l[0]}', '{ m.["b"] }{l.n}'];
 
 /** As `files.rs` unpacks it. */
 function pack(folder, wanted = /./) {
@@ -96,5 +97,5 @@ export async function makeSeeds(scratch) {
   );
   await job.work((_, { segment }) => segment === 1 && Promise.reject(new Error("No")));
   const group = shard.map((record) => record.subarray(2, 2 + record[1] - 4));
-  return { ...seeds, page, shard, group };
+  return { ...seeds, page, template: TEMPLATES, shard, group };
 }

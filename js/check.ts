@@ -71,12 +71,8 @@ export function fields(
   };
 }
 
-export const stopAfterRule = /* @__PURE__ */ fields({
-  ms: positive,
-  requests: integer(1),
-  readUnits: positive,
-  items: integer(1),
-});
+export const stopAfterRule = (readUnits = positive): Rule =>
+  fields({ ms: positive, requests: integer(1), readUnits, items: integer(1) });
 
 function suggest(unknown: string, names: string[]): string {
   const pairs = (name: string) =>

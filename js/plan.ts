@@ -1,5 +1,5 @@
 // Turns a call's arguments into the core's settings, or says what is wrong with them.
-import { bind, type Core, compile } from "#wasm/scan";
+import type { Core } from "#wasm/scan";
 import {
   callable,
   fields,
@@ -16,9 +16,9 @@ import {
 import { connectionRules, finite, resolveConnection } from "./connection.ts";
 import { invalidInput, SegscanError } from "./error.ts";
 import { describeInput, encodeInput, queryRules, scanRules } from "./input.ts";
-import { Instances } from "./instances.ts";
 import { flattenJoins } from "./join.ts";
 import type { Origin } from "./origin.ts";
+import { instances } from "./scan-instances.ts";
 import { callOnce } from "./session.ts";
 import type {
   ConnectionOptions,
@@ -32,8 +32,6 @@ import type {
 
 export type Plan = Origin<Core>;
 
-const instances = /* @__PURE__ */ new Instances({ bind, compile });
-
 const MAX_SEGMENTS = 1_000_000;
 const MIB = 2 ** 20;
 /** The buffer and the cache each stop here, since wasm memory ends at 4 GiB. */
@@ -46,7 +44,7 @@ const readerRules: Record<keyof QueryOptions, Rule> = {
   maxBufferBytes: positive,
   onProgress: callable,
   cursor: rule("a string from cursor()", (value) => typeof value === "string"),
-  stopAfter: stopAfterRule,
+  stopAfter: stopAfterRule(),
   readUnitsPerSecond: positive,
   join: record,
   joinConcurrency: integer(1, MAX_CONCURRENCY),

@@ -1,5 +1,5 @@
 // The origin of a reader of files. A format gives only the binding that makes its `Stored`.
-import { callable, fields, integer, positive, type Rule, refused, rule } from "./check.ts";
+import { callable, positive, type Rule, refused, rule, stopAfterRule } from "./check.ts";
 import { type Connection, connectionRules, finite } from "./connection.ts";
 import { SegscanError } from "./error.ts";
 import type { Host } from "./host.ts";
@@ -47,12 +47,7 @@ export const storedRules: Record<keyof StoredOptions, Rule> = {
   maxBufferBytes: positive,
   onProgress: callable,
   cursor: rule("a string from cursor()", (value) => typeof value === "string"),
-  stopAfter: fields({
-    ms: positive,
-    requests: integer(1),
-    items: integer(1),
-    readUnits: refused("reading files uses no read capacity"),
-  }),
+  stopAfter: stopAfterRule(refused("reading files uses no read capacity")),
 };
 
 /**

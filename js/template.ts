@@ -1,18 +1,13 @@
-// The templates in a join's key, such as "USER#{customer.id}".
+// The values in a join's key: templates such as "USER#{customer.id}", and constants.
 import { invalidInput } from "./error.ts";
 import { marshallValue } from "./marshall.ts";
+import { instances } from "./scan-instances.ts";
 
 /** `Piece` in `src/join/spec.rs`. */
 export interface Piece {
-  constant?: [type: string, text: string];
+  constant?: [type: string, text: string] | null;
   path: string[];
 }
-
-const NAME = String.raw`[^.[\]{}"\s](?:[^.[\]{}"]*[^.[\]{}"\s])?`;
-const BRACKETS = String.raw`\[(?:\d+|"(?:[^"\\]|\\.)+")\]`;
-const PATH = String.raw`(?:${NAME}|${BRACKETS})(?:\.${NAME}|\.?${BRACKETS})*`;
-/** A path in braces, or text, in which a doubled brace stands for one. */
-const PIECE = String.raw`\{\s*(${PATH})\s*\}|((?:[^{}]|\{\{|\}\})+)`;
 
 /** A key holds at most 2,048 bytes. */
 const MAX_LENGTH = 4096;
@@ -30,29 +25,12 @@ export function parseTemplate(template: unknown, name: string): Piece[] {
     );
   }
   if (type !== "S") return [{ constant: [type, text], path: [] }];
-  const pieces: Piece[] = [];
-  let end = 0;
-  for (const [match, path, literal = ""] of text.matchAll(new RegExp(PIECE, "gy"))) {
-    pieces.push(
-      path ? { path: steps(path, name) } : { constant: ["S", literal.replace(/([{}])\1/g, "$1")], path: [] },
-    );
-    end += match.length;
-  }
-  if (end < text.length) throw malformed(name, `at character ${end + 1}`);
-  return pieces;
-}
-
-function steps(path: string, name: string): string[] {
-  return Array.from(path.matchAll(new RegExp(`${BRACKETS}|${NAME}`, "g")), ([step]) => {
-    try {
-      return step.startsWith("[") ? String(JSON.parse(step)[0]) : step;
-    } catch {
-      throw malformed(name, `in ${step}`);
-    }
-  });
-}
-
-function malformed(name: string, where: string) {
+  // On its way into wasm, half of a surrogate pair would become another character.
+  if (/\p{Surrogate}/u.test(text)) throw invalidInput(`${name} holds text that is not valid Unicode`);
+  const instance = instances.acquire();
+  const parsed: Piece[] | number = JSON.parse(instance.glue.parseTemplate(text));
+  instances.recycle(instance);
+  if (typeof parsed !== "number") return parsed;
   const forms = 'write {a}, {a.b}, {a[0]} or {["a.b"]}, and {{ or }} for a brace';
-  return invalidInput(`${name} is a malformed template ${where}: ${forms}`);
+  throw invalidInput(`${name} is a malformed template at character ${parsed}: ${forms}`);
 }

@@ -18,6 +18,6 @@ export const workRules: Record<keyof WorkOptions, Rule> = {
   consumer: consumerName,
   // Each held segment has a reader, with a wasm instance.
   concurrency: integer(1, 256),
-  stopAfter: stopAfterRule,
+  stopAfter: stopAfterRule(),
   signal: connectionRules.signal,
 };

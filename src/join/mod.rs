@@ -9,10 +9,13 @@ mod read;
 mod requests;
 mod rows;
 mod spec;
+mod template;
 mod tree;
 
+pub use key::{Keys, fill};
 pub use read::{Answer, Read};
 pub use spec::{JoinSettings, KeyPart, Piece, Spec};
+pub use template::parse_template;
 
 use crate::error::Error;
 use crate::scan::StopAfter;

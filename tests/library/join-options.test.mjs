@@ -33,7 +33,7 @@ test("malformed templates are refused by name", () => {
     "{a[}",
     "{a[-1]}",
   ];
-  const more = ["{a[b]}", '{[""]}', '{["\\x"]}', "{a{b}}", "x".repeat(4097)];
+  const more = ["{a[b]}", '{[""]}', '{["\\x"]}', "{a{b}}", '{["\\ud800"]}', "x".repeat(4097)];
   const values = [null, undefined, true, Number.NaN, ["{a}"], { a: 1 }, new Uint8Array(), () => "a"];
   for (const template of [...texts, ...more, ...values]) {
     assert.throws(
@@ -42,7 +42,8 @@ test("malformed templates are refused by name", () => {
       String(template),
     );
   }
-  assert.throws(() => open(withTemplate('{["\\ud800"]}')), coded("InvalidInput", /Unicode/));
+  assert.throws(() => open(withTemplate("\ud800{a}")), coded("InvalidInput", /Unicode/));
+  assert.throws(() => open(withTemplate("é{a}-{b.}")), coded("InvalidInput", /at character 6:/));
 });
 
 test("malformed joins are refused by name", () => {

@@ -8,6 +8,15 @@ use segscan_wasm_host::{Copier, JsHost, JsResult, from_json};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
+/// Gives the JSON of its pieces, or of the place where it is malformed.
+#[wasm_bindgen(js_name = parseTemplate)]
+pub fn parse_template(template: &str) -> String {
+    match segscan::join::parse_template(template) {
+        Ok(pieces) => json::to_string(&pieces),
+        Err(place) => json::to_string(&place),
+    }
+}
+
 /// A [`Scan`] for JS. `js/session.ts` is its one user.
 #[wasm_bindgen]
 pub struct Core {
