@@ -64,6 +64,9 @@ test("S3 has its own endpoint, and Delta may commit through a log store", {
   assert.equal((await describeTable({ TableName: "delta_log" }, here.connection)).TableStatus, "ACTIVE");
   assert.equal(await here.scan("delta_log").count(), 1);
   await cli.succeeds(`verify ${bucket}/saved ${bucket}/lake`, { AWS_ENDPOINT_URL_S3: minio.s3.endpoint });
+  const unlocked = `export ${from} ${bucket}/lake --format delta --mode overwrite ${s3}`;
+  await cli.fails(unlocked, 1, /once with --switch-commits/);
+  assert.match((await cli.succeeds(`${unlocked} --switch-commits`)).stderr, /version 1/);
   await cli.succeeds(`restore ${bucket}/saved FromS3 --create --run-id a --progress ${bucket}/runs ${s3}`);
   await here.assertHolds("FromS3", items);
 });

@@ -36,7 +36,8 @@ export function addExport(program: Command): void {
     .option("--log-store-endpoint-url <url>", "default: --endpoint-url", nonEmpty)
     .addOption(
       choice("--log-store-scheme <scheme>", "as the other writers spell the location", ["s3", "s3a", "s3n"]),
-    );
+    )
+    .option("--switch-commits", "begin or cease to use a log store, once every writer has stopped");
   addRunFlag(command);
   addScanFlags(command);
   command.action(exportTable).addHelpText(

@@ -33,7 +33,7 @@ const FLAG_WORDS: [RegExp, string][] = [
   [/(set|check) s3\.region/, "$1 --s3-region"],
   [/and s3\.endpoint/, "and --s3-endpoint-url"],
   [/(with no|one as) logStore/, "$1 --log-store"],
-  [/pass switchCommits once/, "call the library's writeDelta once with switchCommits"],
+  [/pass switchCommits once/, 'run "segscan export" once with --switch-commits'],
   [/only changes\(\) and writeTable read it/, 'only "segscan restore" reads it'],
   [/^(region) must/, "--$1 must"],
   [/^endpoint must/, "--endpoint-url must"],

@@ -22,6 +22,7 @@ export interface ExportFlags extends TransferFlags {
   logStoreRegion?: string;
   logStoreEndpointUrl?: string;
   logStoreScheme?: "s3" | "s3a" | "s3n";
+  switchCommits?: boolean;
 }
 
 /** The flags that not every format takes. */
@@ -33,6 +34,7 @@ const TAKEN_BY: Partial<Record<keyof ExportFlags, Format[]>> = {
   compression: ["parquet", "delta"],
   vectors: ["lance"],
   logStore: ["delta"],
+  switchCommits: ["delta"],
 };
 
 export function chooseFormat(location: string, flags: ExportFlags): Format {
@@ -58,7 +60,7 @@ export async function openLakeWriter(
   flags: ExportFlags,
   signal?: AbortSignal,
 ) {
-  const { mode, runId, columns, inferColumns, compression, vectors } = flags;
+  const { mode, runId, columns, inferColumns, compression, vectors, switchCommits } = flags;
   const store = await storeOptions(location, flags);
   const options = { ...store, signal, columns, inferColumns };
   const lake = await import("segscan/lake");
@@ -66,7 +68,14 @@ export async function openLakeWriter(
   return (from: Reader<Item> | Job<Item>): Promise<LakeReceipt> => {
     if (format === "lance") return lake.writeLance(from, location, { ...options, mode, runId, vectors });
     if (format === "delta")
-      return lake.writeDelta(from, location, { ...options, mode, runId, compression, logStore });
+      return lake.writeDelta(from, location, {
+        ...options,
+        mode,
+        runId,
+        compression,
+        logStore,
+        switchCommits,
+      });
     // A job is refused this format beforehand.
     return lake.writeParquet(from as Reader<Item>, location, { ...options, compression });
   };
