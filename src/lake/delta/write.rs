@@ -35,7 +35,8 @@ impl Format for DeltaWriter {
             let kept = metadata.filter(|_| mode == Mode::Append);
             let fields =
                 kept.map(|metadata| schema::parse(&self.url(), &metadata.schema_string)).transpose()?;
-            Ok(Some(Existing { version, fields: fields.unwrap_or_default() }))
+            let identity = metadata.map(|metadata| metadata.id.clone());
+            Ok(Some(Existing { version, identity, fields: fields.unwrap_or_default() }))
         })
     }
 
@@ -80,7 +81,6 @@ impl DeltaWriter {
         let (mode, now) = (commit.plan.mode, self.committer.now());
         commit.check_mode(snapshot.version.is_some())?;
         let current = self.writable(snapshot, mode)?;
-        commit.plan.check_base(&self.url(), snapshot.version)?;
         let mut actions =
             vec![Action { commit_info: Some(commit_info(commit, snapshot, now)), ..Action::default() }];
         if current.is_none() {
@@ -89,7 +89,7 @@ impl DeltaWriter {
         let changed = self.metadata(commit, current)?.filter(|metadata| Some(metadata) != current);
         actions.extend(changed.map(|metadata| Action { meta_data: Some(metadata), ..Action::default() }));
         if mode == Mode::Overwrite {
-            refuse_newer_rows(commit, snapshot).await?;
+            refuse_newer_rows(commit, snapshot, current).await?;
             let removes = snapshot.files.values().map(|add| Remove {
                 path: add.path.clone(),
                 deletion_timestamp: Some(now),
@@ -137,7 +137,15 @@ impl DeltaWriter {
 }
 
 /// Compactions and changes of settings may come between. A commit that is no longer kept may have been anything.
-async fn refuse_newer_rows(commit: &Commit<'_>, snapshot: &Snapshot) -> Result<()> {
+async fn refuse_newer_rows(
+    commit: &Commit<'_>,
+    snapshot: &Snapshot,
+    current: Option<&Metadata>,
+) -> Result<()> {
+    let identity = current.map(|metadata| &*metadata.id);
+    if let Some(version) = snapshot.version.filter(|&version| commit.plan.is_replaced(version, identity)) {
+        return Err(commit.overtaken(version));
+    }
     for version in commit.plan.base.map_or(0, |base| base + 1)..snapshot.next_version() {
         let actions = read_commit(&snapshot.log, version).await?;
         if actions.is_none_or(|actions| actions.iter().any(Action::changes_data)) {

@@ -83,7 +83,8 @@ impl TableWriter {
         }
         let kept = existing.as_ref().filter(|_| mode == Mode::Append).map_or(&[][..], |table| &table.fields);
         let schema = sample.schema(self.format.columns(), &columns, kept)?;
-        Ok(Plan { run, is_resumable, mode, base: existing.map(|table| table.version), schema })
+        let (base, identity) = existing.map(|table| (table.version, table.identity)).unzip();
+        Ok(Plan { run, is_resumable, mode, base, identity: identity.flatten(), schema })
     }
 
     /// Gives the part's key and its file. `name` starts with the run's id and a hyphen.
@@ -153,7 +154,11 @@ impl Commit<'_> {
 
     /// For an overwrite that would drop rows which came after it began.
     pub fn overtaken(&self, version: u64) -> Error {
-        plan::overtaken(&self.writer.folder.url(""), version)
+        let url = self.writer.folder.url("");
+        Error::conflict(format!(
+            "Version {version} of {url} changed its rows after this overwrite began. Nothing was committed: \
+             begin a new run"
+        ))
     }
 
     /// Passes on what a format makes of the commit. A refusal means that the run never will be committed, so its

@@ -14,6 +14,8 @@ pub enum Mode {
 
 pub struct Existing {
     pub version: u64,
+    /// Tells this version from the same one of a table that is made anew in its place.
+    pub identity: Option<String>,
     /// With their marks applied. Only an append needs them.
     pub fields: Vec<Field>,
 }
@@ -28,16 +30,17 @@ pub struct Plan {
     pub mode: Mode,
     /// The table's version when the run began.
     pub base: Option<u64>,
+    /// That version's [`Existing::identity`].
+    pub identity: Option<String>,
     /// Of its parts.
     pub schema: Schema,
 }
 
 impl Plan {
-    /// Refuses to overwrite a table that is at an earlier version than when the run began. It has been dropped and
-    /// made anew, so all of its rows came later.
-    pub fn check_base(&self, url: &str, version: Option<u64>) -> Result<()> {
-        let earlier = version.filter(|&version| self.mode == Mode::Overwrite && Some(version) < self.base);
-        earlier.map_or(Ok(()), |version| Err(overtaken(url, version)))
+    /// Whether a table at `version` has been dropped and made anew, so that all of its rows came after the run began.
+    /// `identity` is what its version `base` has now.
+    pub fn is_replaced(&self, version: u64, identity: Option<&str>) -> bool {
+        Some(version) < self.base || self.identity.as_deref().is_some_and(|own| Some(own) != identity)
     }
 
     /// The columns that an append adds to a table which has `current` by now. Others may have changed them, and it is
@@ -68,13 +71,6 @@ impl Plan {
             ))),
         }
     }
-}
-
-pub(crate) fn overtaken(url: &str, version: u64) -> Error {
-    Error::conflict(format!(
-        "Version {version} of {url} changed its rows after this overwrite began. Nothing was committed: \
-         begin a new run"
-    ))
 }
 
 /// Whether what was written as `ours` gives the same items when it is read as `theirs`.

@@ -159,6 +159,10 @@ test("what others commit during a run is a conflict only where it must be", asyn
   const set = (configuration) =>
     commit((folder) => ({ metaData: { ...actions(folder, 0, "metaData")[0], configuration } }));
   const compact = commit((folder) => ({ add: { ...actions(folder, 0, "add")[0], dataChange: false } }));
+  const remake = (folder) => {
+    rmSync(join(folder, "_delta_log"), { recursive: true });
+    return writeDelta(source(keyed(["b"])), folder);
+  };
   const cases = {
     "two creates": ["create", false, append(), coded("Conflict", /holds a table/)],
     "an append to a table made meanwhile": ["append", false, append(), ["b", "late", "later"]],
@@ -179,6 +183,7 @@ test("what others commit during a run is a conflict only where it must be", asyn
     ],
     "an overwrite after an append": ["overwrite", true, append(), coded("Conflict", /Version 1 /)],
     "two overwrites": ["overwrite", true, overwrite, coded("Conflict", /Version 1 /)],
+    "an overwrite of a table made anew": ["overwrite", true, remake, coded("Conflict", /Version 0 /)],
     "an overwrite after a compaction": ["overwrite", true, compact, ["late", "later"]],
     "an overwrite after appendOnly": [
       "overwrite",

@@ -183,6 +183,20 @@ describe("beside pylance", { skip: lacks.python() }, () => {
     await assert.rejects(append(folder, ["c"]), coded("InvalidInput", /"id" cannot be null/));
   });
 
+  test("an overwrite spares a dataset that was made anew, at whatever version", async () => {
+    const create = `write(${TWO}, folder, max_rows_per_file=1)`;
+    const second = `${create}.insert(pa.table({"pk": ["c"]}))`;
+    for (const remake of [create, second, `${second}; lance.dataset(folder).optimize.compact_files()`]) {
+      const folder = newFolder();
+      await py(second, { folder });
+      const end = await begin(folder, { mode: "overwrite" }, number);
+      rmSync(join(folder, "_versions"), { recursive: true });
+      const theirs = await py(`${remake}; result = keys(folder)`, { folder });
+      await assert.rejects(end(), coded("Conflict", /after this overwrite began/));
+      assert.deepEqual(await readKeys(folder), theirs);
+    }
+  });
+
   test("what it commits during our run is a conflict only where it must be", async (t) => {
     const [insert, compact] = [`.insert(pa.table({"pk": ["c"]}))`, ".optimize.compact_files()"];
     const cases = [

@@ -8,6 +8,7 @@ mod transaction;
 mod version;
 
 use crate::manifest::{self, Found, Naming};
+use crate::proto::table::{Manifest, Timestamp};
 use prost::Message;
 use segscan::error::Result;
 use segscan::host::Host;
@@ -41,7 +42,7 @@ impl Format for LanceWriter {
                 Mode::Create => Vec::new(),
                 _ => version::kept_columns(&manifest, mode, &self.folder.url(""))?,
             };
-            Ok(Some(Existing { version: manifest.version, fields }))
+            Ok(Some(Existing { version: manifest.version, identity: Some(identity(&manifest)), fields }))
         })
     }
 
@@ -93,13 +94,34 @@ impl LanceWriter {
     async fn next_version(&self, commit: &Commit<'_>, latest: Option<&Found>) -> Result<Next> {
         let Commit { plan, parts, .. } = *commit;
         commit.check_mode(latest.is_some())?;
-        if let Some(Found { naming, manifest, .. }) = latest.filter(|_| plan.mode == Mode::Overwrite) {
-            for version in plan.base.unwrap_or(0) + 1..=manifest.version {
-                if !transaction::keeps_rows(&self.folder, *naming, version).await? {
-                    return Err(commit.overtaken(version));
-                }
-            }
+        if let Some(latest) = latest.filter(|_| plan.mode == Mode::Overwrite) {
+            self.refuse_newer_rows(commit, latest).await?;
         }
         Next::new(latest, plan, parts, &self.folder.url(""), self.host.now())
     }
+
+    async fn refuse_newer_rows(&self, commit: &Commit<'_>, latest: &Found) -> Result<()> {
+        let (plan, Found { naming, manifest, .. }) = (commit.plan, latest);
+        for version in plan.base.unwrap_or(0) + 1..=manifest.version {
+            if !transaction::keeps_rows(&self.folder, *naming, version).await? {
+                return Err(commit.overtaken(version));
+            }
+        }
+        let at_base = match plan.base.filter(|&base| base < manifest.version) {
+            Some(base) => {
+                manifest::read(&self.folder, *naming, base).await?.map(|found| identity(&found.manifest))
+            }
+            None => Some(identity(manifest)),
+        };
+        match plan.is_replaced(manifest.version, at_base.as_deref()) {
+            true => Err(commit.overtaken(manifest.version)),
+            false => Ok(()),
+        }
+    }
+}
+
+/// A dataset has no id, but each version has its own time and transaction. Plans store this, so it must never change.
+fn identity(manifest: &Manifest) -> String {
+    let Timestamp { seconds, nanos } = manifest.timestamp.clone().unwrap_or_default();
+    format!("{seconds}.{nanos:09} {}", manifest.transaction_file)
 }

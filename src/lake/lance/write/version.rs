@@ -63,7 +63,6 @@ pub(super) struct Next {
 
 impl Next {
     pub fn new(latest: Option<&Found>, plan: &Plan, parts: &[Part], url: &str, now_ms: f64) -> Result<Self> {
-        plan.check_base(url, latest.map(|found| found.manifest.version))?;
         let appended = latest.filter(|_| plan.mode == Mode::Append);
         let mut manifest = latest.map(|found| found.manifest.clone()).unwrap_or_default();
         let kept = latest.map(|_| kept_columns(&manifest, plan.mode, url)).transpose()?.unwrap_or_default();
@@ -180,17 +179,4 @@ fn add_fragments(
 
 fn used_up(what: &str, url: &str) -> Error {
     Error::unsupported(format!("{url} has used up its {what} ids: use another location"))
-}
-
-#[test]
-fn an_overwrite_spares_a_dataset_that_was_made_anew() {
-    let manifest = Manifest { version: 2, ..Manifest::default() };
-    let latest = Found { naming: Default::default(), manifest, bytes: Vec::new() };
-    let overwrite = |base| {
-        let (run, schema) = ("0".repeat(32), Default::default());
-        let plan = Plan { run, is_resumable: true, mode: Mode::Overwrite, base: Some(base), schema };
-        let next = Next::new(Some(&latest), &plan, &[], "orders", 0.0);
-        next.map(|next| next.manifest.version).map_err(|error| error.code)
-    };
-    assert_eq!([2, 3].map(overwrite), [Ok(3), Err("Conflict".into())]);
 }
