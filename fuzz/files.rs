@@ -46,7 +46,7 @@ pub fn parquet(bytes: &[u8]) {
 }
 
 fn empty_folder() -> Folder {
-    Folder::new(Rc::new(MemoryStore::default()), "out").unwrap()
+    Folder::new(Rc::new(MemoryStore::default()), Default::default(), "out").unwrap()
 }
 
 fn file(name: &str, bytes: &[u8]) -> Folder {

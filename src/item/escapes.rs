@@ -67,10 +67,9 @@ pub fn unescape(mut rest: &[u8], out: &mut Vec<u8>) {
 
 /// Appends the inside of a JSON string.
 pub fn escape(mut rest: &[u8], out: &mut Vec<u8>) {
-    let is_stop = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
     let (windows, tail) = rest.as_chunks();
     let stops = windows.iter().map(|&window| simd::string_stops(window).count_ones() as usize).sum::<usize>()
-        + tail.iter().filter(|&&byte| is_stop(byte)).count();
+        + tail.iter().filter(|&&byte| simd::is_string_stop(byte)).count();
     if stops == 0 {
         return out.extend_from_slice(rest);
     }
@@ -78,7 +77,7 @@ pub fn escape(mut rest: &[u8], out: &mut Vec<u8>) {
     out.resize(end + rest.len() + 5 * stops + LANES, 0);
     while let Some(&first) = rest.first() {
         let mut taken = 1;
-        if is_stop(first) {
+        if simd::is_string_stop(first) {
             let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit & 15)];
             let letter = match first {
                 b'"' | b'\\' => first,

@@ -12,6 +12,12 @@ pub fn string_stops(bytes: [u8; LANES]) -> u32 {
     (bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask()
 }
 
+/// [`string_stops`] for a byte that no whole window holds.
+#[inline(always)]
+pub fn is_string_stop(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
+}
+
 #[inline(always)]
 pub fn non_digits(bytes: [u8; LANES]) -> u32 {
     (u8x16::from_array(bytes) - u8x16::splat(b'0')).simd_gt(u8x16::splat(9)).to_bitmask()

@@ -28,11 +28,11 @@ impl WriteLines {
     pub fn parse(lines: Vec<u8>, key_names: &[String]) -> Result<(Self, Vec<WriteLine>), Malformed> {
         let (length, mut at, mut parsed) = (lines.len(), 0, Vec::new());
         let document = Document::new(lines)?;
-        let (json, mut digest) = (document.json(), Digest::default());
+        let json = document.json();
         while at < length {
             let put = json.word(at, b"{\"Item\":");
             let start = put.or_else(|| json.word(at, b"{\"Keys\":")).ok_or(Fault::Syntax.at(at))?;
-            let (key_digest, end) = digest_key(json, start, key_names, &mut digest)?;
+            let (key_digest, end) = digest_key(json, start, key_names)?;
             parsed.push(WriteLine { is_delete: put.is_none(), key_digest, place: start..end });
             at = json.skip_space(json.expect(end, b'}')?);
         }
@@ -80,7 +80,7 @@ impl WriteReply {
             let before = unprocessed.len();
             let end = json.fields(at, &mut |_, at| {
                 json.fields(at, &mut |_, at| {
-                    let (key_digest, end) = digest_key(json, at, key_names, &mut Digest::default())?;
+                    let (key_digest, end) = digest_key(json, at, key_names)?;
                     unprocessed.push(key_digest);
                     Ok(end)
                 })
@@ -98,21 +98,16 @@ impl WriteReply {
 }
 
 /// Gives the digest of the key of the item at `at`, and the position after the item.
-fn digest_key(
-    json: Json,
-    at: usize,
-    names: &[String],
-    digest: &mut Digest,
-) -> Result<(u64, usize), Malformed> {
-    let (before, mut scratch) = (digest.sum(), Vec::new());
+fn digest_key(json: Json, at: usize, names: &[String]) -> Result<(u64, usize), Malformed> {
+    let (mut digest, mut scratch) = (Digest::default(), Vec::new());
     let end = json.object(at, |name, at| {
         if !is_among(name, names) {
             return read_value(json, at, &mut Discard, &mut scratch);
         }
         digest.name(name);
-        read_value(json, at, digest, &mut scratch)
+        read_value(json, at, &mut digest, &mut scratch)
     })?;
-    Ok((digest.sum().wrapping_sub(before), end))
+    Ok((digest.sum(), end))
 }
 
 fn is_among(name: Text, names: &[String]) -> bool {

@@ -14,16 +14,12 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn new(store: Rc<dyn Store>, path: &str) -> Result<Self> {
-        let root = Self { store, pool: Pool::default(), prefix: String::new() };
+    pub fn new(store: Rc<dyn Store>, pool: Pool, path: &str) -> Result<Self> {
+        let root = Self { store, pool, prefix: String::new() };
         match path.trim_matches('/') {
             "" => Ok(root),
             path => root.child(path),
         }
-    }
-
-    pub fn with_pool(self, pool: Pool) -> Self {
-        Self { pool, ..self }
     }
 
     pub fn child(&self, path: &str) -> Result<Self> {

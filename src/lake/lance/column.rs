@@ -1,7 +1,7 @@
 //! Decoded values, laid out much as in Arrow.
 
-use crate::fault::{ensure, misfit, take};
-use crate::footer::little_endian;
+use crate::bytes::{little_endian, take};
+use crate::fault::{ensure, misfit};
 use crate::schema::{Field, Type};
 use segscan::error::{Error, Result};
 use std::ops::Range;

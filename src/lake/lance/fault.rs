@@ -1,6 +1,5 @@
 //! Parsers say only what is wrong, and whoever knows the file and the column makes a sentence of it.
 
-use crate::footer::little_endian;
 use segscan::error::{Error, Result, code};
 
 pub trait Locate {
@@ -24,17 +23,6 @@ impl<T> Locate for Result<T> {
 
 pub fn ensure(holds: bool, fault: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::corrupt(fault)) }
-}
-
-/// Takes the first bytes off `bytes`.
-pub fn take<'a>(bytes: &mut &'a [u8], count: u64) -> Result<&'a [u8]> {
-    let taken = usize::try_from(count).ok().and_then(|count| bytes.split_off(..count));
-    taken.ok_or_else(|| Error::corrupt("a buffer ends too soon"))
-}
-
-/// Takes an unsigned little-endian number of at most 8 bytes.
-pub fn take_number(bytes: &mut &[u8], width: usize) -> Result<u64> {
-    take(bytes, width as u64).map(little_endian)
 }
 
 /// A part of an encoding that every file has.

@@ -1,5 +1,6 @@
 //! The last bytes of a data file.
 
+use crate::bytes::little_endian;
 use segscan::error::{Error, Result};
 
 pub const MAGIC: &[u8; 4] = b"LANC";
@@ -60,15 +61,5 @@ impl Footer {
         out.extend([self.global_buffers, self.columns].map(u32::to_le_bytes).concat());
         out.extend(stamp.map(u16::to_le_bytes).concat());
         out.extend(MAGIC);
-    }
-}
-
-/// Of at most 8 bytes.
-#[inline]
-pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
-    match *bytes {
-        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
-        _ => bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)),
     }
 }

@@ -1,5 +1,6 @@
 //! Lance files and datasets. [`Dataset`] reads ranges of rows into [`Column`]s.
 
+mod bytes;
 mod codec;
 pub mod column;
 mod fault;

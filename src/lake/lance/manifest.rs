@@ -1,7 +1,8 @@
 //! Finds and reads the manifests of a dataset, each of which is one version of it.
 
+use crate::bytes::little_endian;
 use crate::fault::Locate;
-use crate::footer::{MAGIC, little_endian};
+use crate::footer::MAGIC;
 use crate::proto::{decode, table::Manifest};
 use segscan::error::{Error, Result, code};
 use segscan_store::{Folder, ListQuery, Span};

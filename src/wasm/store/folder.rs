@@ -57,10 +57,9 @@ pub struct JsFolder {
 impl JsFolder {
     #[wasm_bindgen(constructor)]
     pub fn new(host: JsHost, settings: &str, calls: Calls) -> JsResult<JsFolder> {
-        let pool = Pool::default();
-        let link = Link { calls, pool: pool.clone() };
+        let link = Link { calls, pool: Pool::default() };
         let folder = host.throw(from_json(settings).and_then(|settings| open(&host, settings, link)))?;
-        Ok(Self { folder: folder.with_pool(pool), host })
+        Ok(Self { folder, host })
     }
 
     /// Resolves to the text and its version, or to nothing.
@@ -130,11 +129,11 @@ impl JsFolder {
 }
 
 fn open(host: &JsHost, Settings { path, retry, store }: Settings, link: Link) -> Result<Folder> {
-    let host = Rc::new(host.clone());
+    let (host, pool) = (Rc::new(host.clone()), link.pool.clone());
     let once: Box<dyn Store> = match store {
         // A disk's faults do not pass, and a write that is given up on may yet land.
         Kind { files: Some(Files { root }), .. } => {
-            return Folder::new(Rc::new(DriverStore { link, root }), &path);
+            return Folder::new(Rc::new(DriverStore { link, root }), pool, &path);
         }
         Kind { s3: Some(Bucket { bucket, path_style, connection }), .. } => {
             Box::new(S3::new(host.clone(), Box::new(link), bucket, path_style, &connection)?)
@@ -143,5 +142,9 @@ fn open(host: &JsHost, Settings { path, retry, store }: Settings, link: Link) ->
         _ => Box::new(DriverStore { link, root: "r2:/".into() }),
     };
     let told = host.clone();
-    Folder::new(Rc::new(Retrying::new(host, retry, once, Box::new(move || told.store_retried()))), &path)
+    Folder::new(
+        Rc::new(Retrying::new(host, retry, once, Box::new(move || told.store_retried()))),
+        pool,
+        &path,
+    )
 }

@@ -47,7 +47,7 @@ impl World {
     }
 
     pub fn table(&self) -> Folder {
-        Folder::new(self.store.clone(), "orders").unwrap()
+        Folder::new(self.store.clone(), Default::default(), "orders").unwrap()
     }
 
     pub fn writer(self: &Rc<Self>, is_locked: bool) -> (Committer, Rc<Link>) {
@@ -58,7 +58,7 @@ impl World {
             table_path: TABLE_PATH.into(),
             expiry_seconds: 60,
         });
-        let table = Folder::new(link.clone(), "orders").unwrap();
+        let table = Folder::new(link.clone(), Default::default(), "orders").unwrap();
         (Committer { table, host: self.clone(), lock, may_switch: false }, link)
     }
 

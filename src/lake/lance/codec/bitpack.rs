@@ -2,7 +2,8 @@
 //!
 //! The `lance-bitpacking` crate unrolls every width, and can only be called through `unsafe`.
 
-use crate::fault::{ensure, misfit, take};
+use crate::bytes::take;
+use crate::fault::{ensure, misfit};
 use segscan::error::Result;
 
 pub const BLOCK: usize = 1024;

@@ -2,7 +2,8 @@
 //!
 //! The `fsst` crate would bring in Arrow and a source of randomness, which only its encoder needs.
 
-use crate::fault::{ensure, take, take_number};
+use crate::bytes::{take, take_number};
+use crate::fault::ensure;
 use segscan::error::Result;
 
 const ESCAPE: u8 = 255;

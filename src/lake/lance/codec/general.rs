@@ -1,7 +1,8 @@
 //! LZ4 and Zstandard, each behind the length of what it holds.
 
 use super::MAX_BYTES;
-use crate::fault::{ensure, take_number};
+use crate::bytes::take_number;
+use crate::fault::ensure;
 use ruzstd::decoding::StreamingDecoder;
 use segscan::error::{Error, Result};
 use std::io::Read;

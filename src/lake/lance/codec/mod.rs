@@ -4,9 +4,9 @@ mod bitpack;
 pub mod fsst;
 pub mod general;
 
+use crate::bytes::{little_endian, take, take_number};
 use crate::column::{Column, bits};
-use crate::fault::{ensure, misfit, present, take, take_number};
-use crate::footer::little_endian;
+use crate::fault::{ensure, misfit, present};
 use crate::proto::layout::{Bits, Compressive};
 use bitpack::{BLOCK, unpack};
 use fsst::Symbols;

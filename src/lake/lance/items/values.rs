@@ -1,7 +1,7 @@
 //! Decoded values as the columns of the lake.
 
+use crate::bytes::little_endian;
 use crate::column as stored;
-use crate::footer::little_endian;
 use segscan_columns::{Column, Type, Values};
 
 const DAY_MS: i64 = 86_400_000;

@@ -1,8 +1,8 @@
 //! The rows that were deleted from a fragment: a Roaring bitmap, or an Arrow file with one column of offsets.
 
+use crate::bytes::little_endian;
 use crate::codec::general::Scheme;
 use crate::fault::ensure;
-use crate::footer::little_endian;
 use crate::proto::table::DeletionFile;
 use roaring::RoaringBitmap;
 use segscan::error::{Error, Result};

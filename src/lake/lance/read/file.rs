@@ -3,8 +3,9 @@
 use super::io::Bytes;
 use super::layouts::Prepared;
 use super::ticket::{Slot, Ticket};
+use crate::bytes::take_number;
 use crate::codec::MAX_BYTES;
-use crate::fault::{ensure, present, take_number};
+use crate::fault::{ensure, present};
 use crate::footer::{Footer, Version};
 use crate::proto::decode;
 use crate::proto::file::{COLUMN_ENCODING, ColumnEncoding, ColumnMetadata, Encoding, FileDescriptor};

@@ -2,10 +2,10 @@
 
 use super::levels::{Levels, Meaning, RowIndex, decode_levels};
 use super::{Fill, Leaf};
+use crate::bytes::{little_endian, take, take_number};
 use crate::codec::Codec;
 use crate::column::Column;
-use crate::fault::{ensure, misfit, take, take_number};
-use crate::footer::little_endian;
+use crate::fault::{ensure, misfit};
 use crate::proto::layout::{self, Compressive};
 use crate::read::file::Page;
 use crate::read::fragment::push_nulls;

@@ -2,9 +2,9 @@
 
 use super::levels::{Levels, Meaning};
 use super::{Fill, Leaf, Nested};
+use crate::bytes::{little_endian, take, take_number};
 use crate::codec::Codec;
-use crate::fault::{ensure, misfit, present, take, take_number};
-use crate::footer::little_endian;
+use crate::fault::{ensure, misfit, present};
 use crate::proto::layout;
 use crate::read::file::Page;
 use crate::read::ticket::Ticket;

@@ -2,10 +2,10 @@
 
 use super::levels::{Levels, Meaning, RowIndex, decode_levels};
 use super::{Fill, Leaf, Nested};
+use crate::bytes::{little_endian, take, take_number};
 use crate::codec::Codec;
 use crate::column::Column;
-use crate::fault::{ensure, misfit, present, take, take_number};
-use crate::footer::little_endian;
+use crate::fault::{ensure, misfit, present};
 use crate::proto::layout;
 use crate::read::file::{Page, overlap};
 use crate::read::io::Bytes;
