@@ -2,6 +2,7 @@
 // a hundred times as much per chunk.
 import { SegscanError } from "./error.ts";
 import { alreadyRead, type Feed } from "./feed.ts";
+import { override, withShortcuts } from "./item-stream.ts";
 
 export interface Supply<T> {
   /** `undefined` at the clean end. Never called again before it has settled. */
@@ -117,6 +118,6 @@ export function toStream<T>(feed: Pick<Feed, "finish" | "abandon">, supply: Supp
     };
   }
 
-  const method = { value: values, configurable: true, writable: true };
-  return Object.defineProperties(stream, { values: method, [Symbol.asyncIterator]: method });
+  override(stream, { values, [Symbol.asyncIterator]: values });
+  return supply.quick ? withShortcuts(stream, () => (isOver ? undefined : supply.quick?.())) : stream;
 }

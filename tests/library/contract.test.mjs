@@ -20,6 +20,30 @@ import {
   until,
 } from "../support/reading.mjs";
 
+test("a pipe that must not cancel leaves the rest to a later reader", async (t) => {
+  const items = (await serve(t, table(numbered(30)))).scan({ segments: 1 }).items();
+  const [seen, controller] = [[], new AbortController()];
+  const sink = new WritableStream({ write: (item) => seen.push(item) === 3 && controller.abort() });
+  await assert.rejects(items.pipeTo(sink, { preventCancel: true, signal: controller.signal }));
+  assert.deepEqual(ns([...seen, ...(await collect(items))]), range(30));
+});
+
+test("a pipe that waits for a page stops the scan when its signal or its destination ends", async (t) => {
+  const mock = await serve(t, () => {});
+  const reason = new Error("Enough");
+  for (const way of ["signal", "destination"]) {
+    const controller = new AbortController();
+    let destination;
+    const sink = new WritableStream({ start: (own) => (destination = own) });
+    const piped = mock.scan({ segments: 1 }).items().pipeTo(sink, { signal: controller.signal });
+    await until(() => mock.inFlight === 1);
+    if (way === "signal") controller.abort(reason);
+    else destination.error(reason);
+    await assert.rejects(piped, reason);
+    await until(() => mock.inFlight === 0);
+  }
+});
+
 test("nothing is sent, and no credentials are asked for, until the first read", async (t) => {
   const mock = await serve(t, table(numbered(3)));
   const provider = t.mock.fn(() => credentials);

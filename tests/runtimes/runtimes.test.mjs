@@ -138,6 +138,24 @@ for (const [runtime, run] of Object.entries(runtimes)) {
       assert.match(last, /^"segscan failed with AccessDeniedException/);
     });
 
+    test("a pipe of items ends as the Streams standard has it", async (t) => {
+      assert.deepEqual(await run("pipes", (await startMock(t, pages)).connection), {
+        whole: ["done", [...range(30), "close"], false, "closed"],
+        preventClose: ["done", range(30), false, "closed"],
+        sinkFails: ["RangeError", range(3), false, "closed"],
+        sinkFailsBetweenWrites: ["RangeError", range(3), false, "closed"],
+        signal: ["AbortError", [...range(3), "abort"], false, "closed"],
+        signalAtOnce: ["AbortError", ["abort"], false, "closed"],
+        preventAbort: ["AbortError", range(3), false, "closed"],
+        scanFails: ["AbortError", ["abort"], false, "AbortError"],
+      });
+    });
+
+    test("readers that take turns see each item once and in order, and none after letting go", async (t) => {
+      const expected = range(30).flatMap((n) => ([2, 14, 18].includes(n) ? [n, "TypeError"] : [n]));
+      assert.deepEqual(await run("turns", (await startMock(t, pages)).connection), expected);
+    });
+
     test("each way of stopping drops the connections, before the headers and in mid-body", async (t) => {
       const mock = await startMock(t, ({ operation, input, response }) => {
         if (operation === "DescribeTable") return { Table: { hanging: mock.inFlight - 1 } };

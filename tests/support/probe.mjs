@@ -80,6 +80,60 @@ export const probes = {
     return ends;
   },
 
+  /** Gives how each pipe ended, what its sink was told, and whether a lock was left. */
+  async pipes(options) {
+    const fail = () => Promise.reject(new RangeError());
+    const cases = {
+      whole: {},
+      preventClose: { pipe: { preventClose: true } },
+      sinkFails: { atThird: fail },
+      sinkFailsBetweenWrites: { atThird: ({ sink }) => sink.error(new RangeError()) },
+      signal: { atThird: ({ abort }) => abort() },
+      signalAtOnce: { pipe: { signal: AbortSignal.abort() } },
+      preventAbort: { atThird: ({ abort }) => abort(), pipe: { preventAbort: true } },
+      scanFails: { scan: { signal: AbortSignal.abort() } },
+    };
+    const ends = {};
+    for (const [name, { atThird, pipe, scan }] of Object.entries(cases)) {
+      const [told, controller] = [[], new AbortController()];
+      const items = open({ ...options, ...scan, segments: 1 }).items();
+      const destination = new WritableStream({
+        write: ({ n }, sink) => told.push(n) === 3 && atThird?.({ sink, abort: () => controller.abort() }),
+        close: () => told.push("close"),
+        abort: () => told.push("abort"),
+      });
+      const end = await outcome(items.pipeTo(destination, { signal: controller.signal, ...pipe }));
+      const isLocked = items.locked || destination.locked;
+      ends[name] = [
+        end ?? "done",
+        told,
+        isLocked,
+        await outcome(items.getReader().closed.then(() => "closed")),
+      ];
+    }
+    return ends;
+  },
+
+  /** Readers take turns, with reads that overlap, and a pipe takes the rest. */
+  async turns(options) {
+    const [items, seen] = [open({ ...options, segments: 1 }).items(), []];
+    for (const counts of [
+      [1, 1, 1],
+      [2, 9, 1],
+      [1, 3],
+    ]) {
+      const reader = items.getReader();
+      for (const length of counts) {
+        const reads = await Promise.all(Array.from({ length }, () => reader.read()));
+        seen.push(...reads.map(({ value }) => value.n));
+      }
+      reader.releaseLock();
+      seen.push(await outcome(reader.read()));
+    }
+    for await (const { n } of items.pipeThrough(new TransformStream())) seen.push(n);
+    return seen;
+  },
+
   async withoutRegion({ region: _, ...options }) {
     return outcome((async () => open(options).count())());
   },
