@@ -4,7 +4,7 @@ import { backup, backupMemory } from "./jobs/backup.ts";
 import { cli } from "./jobs/cli.ts";
 import { delta, deltaCommits, deltaMemory } from "./jobs/delta.ts";
 import { group } from "./jobs/group.ts";
-import { interfaces } from "./jobs/interfaces.ts";
+import { everyShape, interfaces } from "./jobs/interfaces.ts";
 import { crowd, jobs as sharedJobs } from "./jobs/jobs.ts";
 import { join } from "./jobs/join.ts";
 import { lanceMemory, lanceRead, lanceTake } from "./jobs/lance.ts";
@@ -17,7 +17,6 @@ import { restore, restoreMemory } from "./jobs/restore.ts";
 import { scale } from "./jobs/scale.ts";
 import { size } from "./jobs/size.ts";
 import { startup } from "./jobs/startup.ts";
-import { everyStored } from "./jobs/stored.ts";
 import { throughput } from "./jobs/throughput.ts";
 import { worker } from "./jobs/worker.ts";
 import { options } from "./options.ts";
@@ -31,7 +30,7 @@ const jobs = {
   csv: () => throughput(replay, "csv"),
   cursor: () => throughput(replay, "cursor"),
   interfaces: () => interfaces(replay),
-  stored: () => everyStored(replay),
+  shapes: () => everyShape(replay),
   latency: () => latency(replay),
   scale: () => scale(replay),
   join: () => join(replay),

@@ -8,7 +8,7 @@ const JOBS = [
   "csv",
   "cursor",
   "interfaces",
-  "stored",
+  "shapes",
   "latency",
   "scale",
   "join",
@@ -48,8 +48,9 @@ const USAGE = `npm run bench -- [flags]    Lists are separated by commas.
   --job LIST        ${JOBS.join(", ")} (default: all)
   --shape LIST      ${SHAPES.join(", ")} (default: by job)
   --contender LIST  ${CONTENDERS.join(", ")} (default: all)
+  --way REGEX       the rows of interfaces and shapes (default: all)
   --gzip LIST       off, on (default: off, and also on for orders unless --shape is given)
-  --size MB         of the table (default: 22; join 45; cli 500; memory 2000, or 400 joined)
+  --size MB         of the table (default: 22; shapes 11; join 45; interfaces 100; cli 500; memory 2000, or 400 joined)
   --rounds N        (default: 3; cursor and startup 9)
   --latency MS      before each reply (default: 0; join 20)
   --profile         write a V8 CPU profile of segscan in Node, and list its hottest functions
@@ -60,7 +61,7 @@ const text = { type: "string" } as const;
 const flag = { type: "boolean" } as const;
 const { values } = parseArgs({
   options: {
-    ...{ runtime: text, job: text, shape: text, contender: text, gzip: text },
+    ...{ runtime: text, job: text, shape: text, contender: text, way: text, gzip: text },
     ...{ size: text, rounds: text, latency: text, profile: flag, help: flag },
   },
 });
@@ -91,6 +92,7 @@ export const options = {
   jobs: list("job", JOBS) ?? JOBS,
   shapes: list("shape", SHAPES),
   contenders: list("contender", CONTENDERS) ?? CONTENDERS,
+  ways: new RegExp(values.way ?? ""),
   gzip: list("gzip", ["off", "on"])?.map((mode) => mode === "on"),
   megabytes: integer("size", 1),
   rounds: integer("rounds", 1),

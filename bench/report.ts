@@ -12,6 +12,8 @@ export function startTable(title: string, note: string, columns: string[]) {
 }
 
 export const figure = (value: number) => value.toFixed(value < 10 ? 2 : 1);
+export const geometricMean = (values: number[]) =>
+  Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 export const formatCost = ({ cpu, wall }: Cost) => `${figure(cpu)} (${figure(wall)})`;
 export const verdict = (text: string, met: boolean) => `${text} ${met ? "met" : "**missed**"}`;
 export const atLeast = (ratio: number, goal: number) =>

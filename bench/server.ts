@@ -16,6 +16,7 @@ interface Input extends JoinInput {
   TableName: string;
   Segment?: number;
   TotalSegments?: number;
+  Select?: string;
   ExclusiveStartKey?: { pk: { S: string } };
   ReturnConsumedCapacity?: string;
 }
@@ -99,13 +100,15 @@ function scan(input: Input, table: TableSpec, response: ServerResponse, acceptsG
   if (page % TotalSegments !== Segment) throw new Error("The start key is not in this segment");
   const exists = page < table.pages;
   const next = page + TotalSegments;
-  const start = exists ? plainPrefix(table, page) : NO_ITEMS;
+  const count = exists ? itemsPerPage(table) : 0;
+  const counted = () => prefix(Buffer.from(`{"Count":${count}`));
+  const start = input.Select === "COUNT" ? counted() : exists ? plainPrefix(table, page) : NO_ITEMS;
   const rest = JSON.stringify({
     ...(ReturnConsumedCapacity !== "NONE" && {
       ConsumedCapacity: { TableName, CapacityUnits: exists ? 128 : 0.5 },
     }),
     ...(next < table.pages && { LastEvaluatedKey: { pk: { S: `PAGE#${next}` } } }),
-    ScannedCount: exists ? itemsPerPage(table) : 0,
+    ScannedCount: count,
   });
   const suffix = Buffer.from(`,${rest.slice(1)}`);
   if (!table.gzip || !acceptsGzip) return send(response, start, suffix);

@@ -9,14 +9,18 @@ export interface RouteTarget extends Target {
 
 export const TOKEN = "a-token-for-the-benchmark";
 
+type Route = (request: Request, target: Target) => Response | Promise<Response>;
+
+export async function bodyOf(route: Route, target: Target) {
+  const headers = { authorization: `Bearer ${TOKEN}` };
+  const response = await route(new Request(`http://worker/tables/${target.TableName}`, { headers }), target);
+  if (!response.ok) throw new Error(await response.text());
+  return response.body as ReadableStream<Uint8Array>;
+}
+
 export const served =
-  (route: (request: Request, target: Target) => Response | Promise<Response>): Scan =>
-  async (target) => {
-    const headers = { authorization: `Bearer ${TOKEN}` };
-    const response = await route(
-      new Request(`http://worker/tables/${target.TableName}`, { headers }),
-      target,
-    );
-    if (!response.ok) throw new Error(await response.text());
-    return (await fetch((target as RouteTarget).client, { method: "POST", body: response.body })).json();
-  };
+  (route: Route): Scan =>
+  async (target) =>
+    (
+      await fetch((target as RouteTarget).client, { method: "POST", body: await bodyOf(route, target) })
+    ).json();

@@ -1,4 +1,4 @@
-import { readLake, writeDelta, writeLance, writeParquet } from "segscan/lake";
+import { openLance, readLake, writeDelta, writeLance, writeParquet } from "segscan/lake";
 import { bucketName, type Scan, s3Of, type Target } from "../protocol.ts";
 import { open } from "./segscan.ts";
 
@@ -31,3 +31,10 @@ const reading =
 export const readParquet = reading("parquet");
 export const readDelta = reading("delta");
 export const readLance = reading("lance");
+
+export const lanceRows: Scan = async (target) => {
+  let count = 0;
+  const dataset = await openLance<{ pk?: string }>(locationOf(target, "lance"), { s3: s3Of(target) });
+  for await (const row of dataset.read()) if (row.pk !== undefined) count++;
+  return count;
+};

@@ -55,6 +55,7 @@ export const pipeTo: Scan = async (target) => {
 
 export const forEachBatch: Scan = async (target) => (await open(target).forEachBatch(() => {})).items;
 export const toArray: Scan = async (target) => (await open(target).toArray()).length;
+export const count: Scan = (target) => open(target).count();
 export const checksum: Scan = async (target) => (await open(target).checksum()).items;
 
 async function discard(reader: Reader<object>, stream: ReadableStream) {

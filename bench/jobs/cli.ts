@@ -5,7 +5,6 @@ import { once } from "node:events";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { pathToFileURL } from "node:url";
 import { BENCH, compile } from "../bundle.ts";
 import { best, type Cost } from "../measure.ts";
 import { options } from "../options.ts";
@@ -16,20 +15,22 @@ import { runNode } from "../runtimes/process.ts";
 
 /** Output goes to the null device, unless its lines are to be counted. */
 async function run(args: string[], table: Table, verify = false): Promise<Cost> {
-  const usage = pathToFileURL(await compile("hosts/usage")).href;
+  const usage = await compile("hosts/usage");
   const start = performance.now();
-  const child = spawn(process.execPath, ["--import", usage, ...args], {
-    stdio: ["ignore", verify ? "pipe" : "ignore", "pipe", "pipe"],
+  const child = spawn(process.execPath, [usage, ...args], {
+    stdio: ["ignore", verify ? "pipe" : "ignore", "pipe"],
   });
   let lines = 0;
   child.stdout?.on("data", (chunk) => {
     lines += countLines(chunk);
   });
-  const outputs = [2, 3].map((descriptor) => text(child.stdio[descriptor] as Readable));
-  const [[code], errors, cpuMs] = await Promise.all([once(child, "close"), ...outputs]);
+  const [[code], errors] = await Promise.all([once(child, "close"), text(child.stderr as Readable)]);
   if (code !== 0) throw new Error(errors);
   if (verify) expectItems(table, lines);
-  return { cpu: Number(cpuMs) / table.megabytes, wall: (performance.now() - start) / table.megabytes };
+  return {
+    cpu: Number(errors.split("CPU ").at(-1)) / table.megabytes,
+    wall: (performance.now() - start) / table.megabytes,
+  };
 }
 
 export async function cli(replay: Replay) {

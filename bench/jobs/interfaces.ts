@@ -1,41 +1,72 @@
-/** Every way of reading a scan, beside the AWS SDK's pages of objects. */
+/** What every way of calling segscan costs in each runtime: by the size of the table, and by its shape. */
 
-import { options } from "../options.ts";
-import { pagesFor, type Replay } from "../replay.ts";
-import { figure, startTable } from "../report.ts";
-import { entrant, RUNTIMES, race } from "./throughput.ts";
+import { rmSync } from "node:fs";
+import { best, type Cost, sample } from "../measure.ts";
+import { options, SHAPES } from "../options.ts";
+import { pagesFor, type Replay, type TableSpec } from "../replay.ts";
+import { fail, figure, geometricMean, startTable } from "../report.ts";
+import type { Session } from "../runtimes/runtime.ts";
+import { SCRATCH_FILE, WAYS, type Way } from "../ways.ts";
 
-const WAYS = {
-  items: "items(), for await",
-  getReader: "items(), getReader()",
-  pipeTo: "items(), pipeTo()",
-  batches: "batches()",
-  forEachBatch: "forEachBatch()",
-  toArray: "toArray()",
-  checksum: "checksum()",
-  ndjson: "ndjson()",
-  typed: "ndjson({ typed })",
-  csv: "csv()",
-  mappedItems: "map().items()",
-  mappedNdjson: "map().ndjson()",
-  mappedTyped: "map().ndjson({ typed })",
-};
+type Measure = (spec: TableSpec, rounds: number) => Promise<Cost & { megabytes: number }>;
+
+/** Each cell has a process of its own. */
+async function fill(
+  replay: Replay,
+  title: string,
+  note: string,
+  cell: (measure: Measure) => Promise<string>,
+) {
+  const measurer =
+    (way: Way, session: Session): Measure =>
+    async (spec, rounds) => {
+      const table = await replay.table(way.adapt?.(spec) ?? spec);
+      await way.prepare?.(table);
+      const costs = [];
+      for (let round = 0; round < rounds; round++) costs.push(await sample(session, table));
+      return { ...best(costs), megabytes: table.megabytes };
+    };
+  const row = startTable(title, note, ["way", ...options.runtimes]);
+  for (const way of WAYS.filter(({ label }) => options.ways.test(label))) {
+    const cells = [];
+    for (const runtime of options.runtimes) {
+      const session = await way.start(runtime);
+      try {
+        cells.push(session ? await cell(measurer(way, session)) : "");
+      } catch (error) {
+        fail(`${way.label} in ${runtime}`, error);
+        cells.push("failed");
+      }
+      await session?.stop();
+    }
+    row([way.label, ...cells]);
+  }
+  rmSync(SCRATCH_FILE, { force: true });
+}
 
 export async function interfaces(replay: Replay) {
-  const entrants = [
-    { ...entrant("sdk", "items"), label: "AWS SDK, objects" },
-    ...Object.entries(WAYS).map(([name, label]) => ({ ...entrant("segscan", name), label })),
-  ];
-  const [pages, rounds] = [pagesFor(options.megabytes ?? 22), options.rounds ?? 3];
+  const [pages, rounds] = [pagesFor(options.megabytes ?? 100), options.rounds ?? 2];
   for (const shape of options.shapes ?? ["orders" as const]) {
-    const columns = [];
-    for (const runtime of options.runtimes) {
-      columns.push(await race(replay, RUNTIMES[runtime], entrants, { shape, pages }, rounds));
-    }
-    const note = `Client CPU ms per MB; ${pages} pages, best of ${rounds}.`;
-    const row = startTable(`Interfaces, ${shape}`, note, ["way", ...options.runtimes]);
-    for (const { label } of entrants) {
-      row([label, ...columns.map((results) => figure(results.get(label)?.cpu ?? Number.NaN))]);
-    }
+    const note = `Client CPU ms per MB for ${pages} pages (best of ${rounds}) and for ten times as many (once), and in brackets for a whole run of 10 items.`;
+    await fill(replay, `Interfaces, ${shape}`, note, async (measure) => {
+      const tiny = await measure({ shape, pages: 1, pageItems: 10 }, 2);
+      const small = await measure({ shape, pages }, rounds);
+      const large = await measure({ shape, pages: 10 * pages }, 1);
+      return `${figure(small.cpu)}, ${figure(large.cpu)} (${(tiny.cpu * tiny.megabytes).toFixed(0)})`;
+    });
   }
+}
+
+export async function everyShape(replay: Replay) {
+  const [pages, rounds] = [pagesFor(options.megabytes ?? 11), options.rounds ?? 1];
+  const specs = (options.shapes ?? SHAPES).map((shape): TableSpec => ({ shape, pages }));
+  const note = `Client CPU ms per MB for ${pages} pages, best of ${rounds}: the geometric mean over the shapes, the worst of them, and orders in gzip replies.`;
+  await fill(replay, "Shapes", note, async (measure) => {
+    const gzipped = await measure({ shape: "orders", pages, gzip: true }, rounds + 2);
+    const costs = [];
+    for (const spec of specs) costs.push({ shape: spec.shape, ...(await measure(spec, rounds)) });
+    const worst = costs.reduce((one, other) => (other.cpu > one.cpu ? other : one));
+    const mean = geometricMean(costs.map(({ cpu }) => cpu));
+    return `${figure(mean)}, ${worst.shape} ${figure(worst.cpu)}, ${figure(gzipped.cpu)}`;
+  });
 }

@@ -14,8 +14,8 @@ import type { Replay } from "../replay.ts";
 import { atLeast, atMost, formatCost, startTable } from "../report.ts";
 import { node, processSession } from "../runtimes/process.ts";
 import type { Session } from "../runtimes/runtime.ts";
-import { workerd } from "../runtimes/workerd.ts";
 import { memoryTable } from "./isolate.ts";
+import { RUNTIMES } from "./throughput.ts";
 
 const SCRIPT = join(BENCH, "embeddings.py");
 const ROWS_PER_MB = 625;
@@ -66,11 +66,6 @@ async function time(session: Session, targets: Target[], items: number, warmUps 
   return best(costs.slice(warmUps));
 }
 
-const runtimes = () =>
-  Object.entries({ node: node(), workerd }).filter(([name]) =>
-    options.runtimes.some((chosen) => chosen === name),
-  );
-
 async function takes({ items, target }: Rows) {
   const row = startTable(
     `Taking ${TAKEN} random rows of ${items.toLocaleString("en")} from Lance`,
@@ -89,8 +84,8 @@ async function takes({ items, target }: Rows) {
   ]);
   const pylance = await time(native, targets, TAKEN, WARM_UPS);
   const parquet = await time(await node()("hyparquet-rows", "take"), targets.slice(0, 3), TAKEN, 1);
-  for (const [name, runtime] of runtimes()) {
-    const own = await time(await runtime("segscan-lance", "take"), targets, TAKEN, WARM_UPS);
+  for (const name of options.runtimes) {
+    const own = await time(await RUNTIMES[name]("segscan-lance", "take"), targets, TAKEN, WARM_UPS);
     const ratios = [atMost(own.wall / pylance.wall, 1), atLeast(parquet.wall / own.wall, 10)];
     row([name, ...[own, pylance, parquet].map(formatCost), ...ratios]);
   }
@@ -103,8 +98,8 @@ async function fullReads({ items, target }: Rows) {
     ["runtime", "segscan", "hyparquet", "over hyparquet"],
   );
   const parquet = await time(await node()("hyparquet-rows", "read"), [target], items);
-  for (const [name, runtime] of runtimes()) {
-    const own = await time(await runtime("segscan-lance", "read"), [target], items);
+  for (const name of options.runtimes) {
+    const own = await time(await RUNTIMES[name]("segscan-lance", "read"), [target], items);
     row([name, formatCost(own), formatCost(parquet), atLeast(parquet.wall / own.wall, 2)]);
   }
 }

@@ -4,7 +4,7 @@ import { best, type Cost, sample } from "../measure.ts";
 import { options, SHAPES } from "../options.ts";
 import { printProfiles, profiledNode } from "../profile.ts";
 import { pagesFor, type Replay, type TableSpec } from "../replay.ts";
-import { atLeast, atMost, fail, figure, formatCost, startTable } from "../report.ts";
+import { atLeast, atMost, fail, figure, formatCost, geometricMean, startTable } from "../report.ts";
 import { chromium } from "../runtimes/chromium.ts";
 import { bun, deno, newestNode, node } from "../runtimes/process.ts";
 import type { Runtime, Session } from "../runtimes/runtime.ts";
@@ -159,8 +159,7 @@ function judge({ speedUp, cost = 1 }: Goal, ratio: number | undefined, gzip = fa
 }
 
 function judgeMean(goal: Goal, all: [Shape, Results][]) {
-  const logs = all.flatMap(([shape, results]) => ratio(goal, results, shape) ?? []).map(Math.log);
-  const mean = Math.exp(logs.reduce((sum, log) => sum + log, 0) / logs.length);
+  const mean = geometricMean(all.flatMap(([shape, results]) => ratio(goal, results, shape) ?? []));
   return judge({ ...goal, speedUp: goal.mean ?? goal.speedUp }, mean || undefined);
 }
 

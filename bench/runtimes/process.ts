@@ -27,20 +27,36 @@ export function processSession(command: string, args: string[]): Session {
   };
 }
 
+type Program = () => Promise<[path: string, ...flags: string[]]>;
+
 const processRuntime =
-  (command: string, ...flags: string[]): Runtime =>
+  (program: Program): Runtime =>
   async (module, name) => {
+    const [command, ...flags] = await program();
     const args = [...flags, await compile("hosts/repeat"), await compile(`contenders/${module}`), name];
     return processSession(command, args);
   };
 
 const installed = (name: string) => join(BENCH, "../node_modules/.bin", name);
-const DENO_PERMISSIONS = ["--allow-net=127.0.0.1", "--allow-read", "--allow-env", "--allow-sys"];
+const DENO_PERMISSIONS = [
+  "--allow-net=127.0.0.1",
+  "--allow-read",
+  "--allow-write",
+  "--allow-env",
+  "--allow-sys",
+];
 
-export const node = (...flags: string[]) => processRuntime(process.execPath, ...flags);
-export const newestNode: Runtime = async (...run) => processRuntime(await newestNodePath())(...run);
-export const deno = processRuntime(installed("deno"), "run", "--no-lock", ...DENO_PERMISSIONS);
-export const bun = processRuntime(installed("bun"), "--no-install");
+export const PROGRAMS = {
+  node: async () => [process.execPath],
+  "newest-node": async () => [await newestNodePath()],
+  deno: async () => [installed("deno"), "run", "--no-lock", ...DENO_PERMISSIONS],
+  bun: async () => [installed("bun"), "--no-install"],
+} satisfies Record<string, Program>;
+
+export const node = (...flags: string[]) => processRuntime(async () => [process.execPath, ...flags]);
+export const newestNode = processRuntime(PROGRAMS["newest-node"]);
+export const deno = processRuntime(PROGRAMS.deno);
+export const bun = processRuntime(PROGRAMS.bun);
 
 /** Runs Node to its end, and parses what it printed. */
 export async function runNode<T>(...args: string[]): Promise<T> {
