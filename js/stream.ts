@@ -92,7 +92,8 @@ export function toStream<T>(feed: Pick<Feed, "finish" | "abandon">, supply: Supp
         if (!hasLeft) value = await take();
         return value === undefined ? DONE : { done: false, value };
       } finally {
-        waiting--;
+        // The last turn would keep its batch alive.
+        if (--waiting === 0) turn = Promise.resolve();
         if (value === undefined) leave();
       }
     }

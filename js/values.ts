@@ -19,7 +19,9 @@ export class JsonWriter extends Bytes {
   private readonly name: string;
   private readonly isTyped: boolean;
   private readonly isLenient: boolean;
+  /** Its first `depth` steps lead to the value that is being written. */
   private readonly path: (string | number)[] = [];
+  private depth = 0;
 
   /** Messages call the value `name`. */
   constructor(name: string, { isTyped, isLenient }: Spelling) {
@@ -150,9 +152,10 @@ export class JsonWriter extends Bytes {
   }
 
   private member(value: unknown, step: string | number): void {
-    if (this.path.push(step) > MAX_DEPTH) this.refuse("nests too deep, or refers to itself");
+    this.path[this.depth] = step;
+    if (++this.depth > MAX_DEPTH) this.refuse("nests too deep, or refers to itself");
     this.value(value);
-    this.path.pop();
+    this.depth--;
   }
 
   /** Writes what only DynamoDB JSON has. */
@@ -161,7 +164,9 @@ export class JsonWriter extends Bytes {
   }
 
   private refuse(reason: string): never {
-    const steps = this.path.slice(0, 8).map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
+    const steps = this.path
+      .slice(0, Math.min(this.depth, 8))
+      .map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
     throw invalidInput(`${this.name}${steps.join("")} ${reason}`);
   }
 }

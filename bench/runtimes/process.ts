@@ -38,13 +38,7 @@ const processRuntime =
   };
 
 const installed = (name: string) => join(BENCH, "../node_modules/.bin", name);
-const DENO_PERMISSIONS = [
-  "--allow-net=127.0.0.1",
-  "--allow-read",
-  "--allow-write",
-  "--allow-env",
-  "--allow-sys",
-];
+const DENO_PERMISSIONS = ["--allow-net", "--allow-read", "--allow-write", "--allow-env", "--allow-sys"];
 
 export const PROGRAMS = {
   node: async () => [process.execPath],
