@@ -59,7 +59,6 @@ const toBucket = (target: Target) => [
 export const SCRATCH_FILE = join(tmpdir(), `segscan-bench-${process.pid}.ndjson.gz`);
 
 export const WAYS: Way[] = [
-  library("AWS SDK, objects", "sdk", "items"),
   library("items(), for await", "segscan", "items"),
   library("items(), getReader()", "segscan", "getReader"),
   library("items(), pipeTo()", "segscan", "pipeTo"),
