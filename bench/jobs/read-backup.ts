@@ -29,7 +29,7 @@ async function saveAsOneFile({ target }: Table) {
 }
 
 /** A replay whose every table has been put into the bucket. */
-export const storing = (replay: Replay, store: (table: Table) => Promise<unknown>): Replay => ({
+const storing = (replay: Replay, store: (table: Table) => Promise<unknown>): Replay => ({
   ...replay,
   async table(spec) {
     const table = await replay.table(spec);
