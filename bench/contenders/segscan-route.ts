@@ -7,6 +7,7 @@ const answer = (request: Request, { endpoint, TableName }: Target) =>
   worker.fetch(request, {
     SEGSCAN_TOKEN: TOKEN,
     SEGSCAN_TABLES: TableName,
+    SEGSCAN_MAX_STREAM_BYTES: "100000000000",
     AWS_ENDPOINT_URL: endpoint,
     AWS_REGION: REGION,
     AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,

@@ -11,6 +11,8 @@ export interface GzipState {
 
 const HEADER = Uint8Array.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff);
 const EMPTY_LAST_BLOCK = Uint8Array.of(3, 0);
+/** The default of 6 takes over twice as long, far longer than the scan, to save an eighth of the size. */
+const LEVEL = 4;
 
 export class Gzip {
   state: GzipState;
@@ -21,7 +23,7 @@ export class Gzip {
 
   /** `chunk` must not be empty. */
   async piece(chunk: Uint8Array): Promise<Uint8Array> {
-    const options = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 2 ** 18 };
+    const options = { level: LEVEL, finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 2 ** 18 };
     const piece = this.#afterHeader(await promisify(zlib.deflateRaw)(chunk, options));
     this.state = { crc: zlib.crc32(chunk, this.state.crc), length: this.state.length + chunk.length };
     return piece;
