@@ -130,7 +130,7 @@ test("a job's export commits once through a log store", { skip: lacks.conda() },
   await cli.fails(
     `job export unlocked ${output} --mode append`,
     1,
-    /log store Log.*no --log-store.*writeDelta/,
+    /log store Log.*no --log-store.*--switch-commits/,
   );
   assert.deepEqual(await readLake(lake, { s3: minio.s3 }).checksum(), wanted);
 });
