@@ -13,7 +13,7 @@ export async function commandLine(
   argsFor: (target: Target) => string[],
 ): Promise<Session | undefined> {
   if (!Object.hasOwn(PROGRAMS, runtime)) return undefined;
-  const [program, ...flags] = await PROGRAMS[runtime as keyof typeof PROGRAMS]();
+  const [program, ...flags] = await PROGRAMS[runtime as keyof typeof PROGRAMS](true);
   const scripts = [await compile("hosts/usage"), join(BENCH, "../dist/cli.js")];
   return {
     async run(target) {

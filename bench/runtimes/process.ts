@@ -27,7 +27,7 @@ export function processSession(command: string, args: string[]): Session {
   };
 }
 
-type Program = () => Promise<[path: string, ...flags: string[]]>;
+type Program = (isCommand?: boolean) => Promise<[path: string, ...flags: string[]]>;
 
 const processRuntime =
   (program: Program): Runtime =>
@@ -38,12 +38,17 @@ const processRuntime =
   };
 
 const installed = (name: string) => join(BENCH, "../node_modules/.bin", name);
-const DENO_PERMISSIONS = ["--allow-net", "--allow-read", "--allow-write", "--allow-env", "--allow-sys"];
+const DENO_FLAGS = ["run", "--no-lock", "--allow-read", "--allow-env", "--allow-sys"];
 
 export const PROGRAMS = {
   node: async () => [process.execPath],
   "newest-node": async () => [await newestNodePath()],
-  deno: async () => [installed("deno"), "run", "--no-lock", ...DENO_PERMISSIONS],
+  // The command line locks its output with a local socket, whose name is random.
+  deno: async (isCommand) => [
+    installed("deno"),
+    ...DENO_FLAGS,
+    ...(isCommand ? ["--allow-net", "--allow-write"] : ["--allow-net=127.0.0.1"]),
+  ],
   bun: async () => [installed("bun"), "--no-install"],
 } satisfies Record<string, Program>;
 
