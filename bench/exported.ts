@@ -6,10 +6,18 @@ import { SEGMENTS } from "./protocol.ts";
 import type { TableSpec } from "./replay.ts";
 import { render } from "./shapes.ts";
 
+const asItem = (item: string) => `{"Item":${item}}\n`;
+const asChange = (item: string) =>
+  `{"Metadata":{"WriteTimestampMicros":{"N":"1798761600000000"}},"Keys":${JSON.stringify({ pk: JSON.parse(item).pk })},"NewImage":${item}}\n`;
+
 /** Gives each file by its name. Data files repeat, so a large export costs the server no more than a small one. */
-export function renderExport({ shape, pages }: TableSpec, itemCount: number): Map<string, Buffer> {
+export function renderExport(
+  { shape, pages }: TableSpec,
+  itemCount: number,
+  isIncremental: boolean,
+): Map<string, Buffer> {
   const chunks = Array.from({ length: SEGMENTS }, (_, at) => {
-    const lines = render(shape, at + 1, itemCount).map((item) => `{"Item":${item}}\n`);
+    const lines = render(shape, at + 1, itemCount).map(isIncremental ? asChange : asItem);
     const bytes = gzipSync(lines.join(""));
     return { bytes, md5Checksum: createHash("md5").update(bytes).digest("base64") };
   });
@@ -25,6 +33,7 @@ export function renderExport({ shape, pages }: TableSpec, itemCount: number): Ma
     manifestFilesS3Key: "manifest-files.json",
     itemCount: itemCount * pages,
     outputFormat: "DYNAMODB_JSON",
+    exportType: isIncremental ? "INCREMENTAL_EXPORT" : "FULL_EXPORT",
   };
   return files
     .set("manifest-files.json", Buffer.from(manifest))

@@ -34,6 +34,10 @@ export function countLines(bytes: Uint8Array): number {
 export const bucketName = ({ latencyMs = 0, forgets = false } = {}) =>
   `${forgets ? "forgets" : "keeps"}-${latencyMs}`;
 
+/** An empty place for a writer whose output nobody reads. */
+export const newLocation = (latencyMs = 0) =>
+  `s3://${bucketName({ forgets: true, latencyMs })}/${crypto.randomUUID()}`;
+
 /** The `s3` option for those buckets. */
 export const s3Of = ({ endpoint }: Pick<Target, "endpoint">) => ({
   endpoint,

@@ -121,14 +121,17 @@ function describe(TableName: string, table: TableSpec) {
   let TableSizeBytes = 0;
   for (let page = 0; page < table.pages; page++) TableSizeBytes += plainPrefix(table, page).bytes.length;
   const KeySchema = [{ AttributeName: "pk", KeyType: "HASH" }];
-  return { Table: { TableName, KeySchema, TableSizeBytes, ItemCount: table.pages * itemsPerPage(table) } };
+  const AttributeDefinitions = [{ AttributeName: "pk", AttributeType: "S" }];
+  const ItemCount = table.pages * itemsPerPage(table);
+  return { Table: { TableName, KeySchema, AttributeDefinitions, TableSizeBytes, ItemCount } };
 }
 
-/** `/exports/TABLE/FILE` is a file of the table's export. */
+/** `/exports/TABLE/FILE` is a file of the table's export, and `/changes/TABLE/FILE` of an incremental one. */
 async function sendExported({ url = "", headers }: IncomingMessage, response: ServerResponse) {
-  const [, , name = "", ...path] = url.split("/");
+  const [, kind, name = "", ...path] = url.split("/");
   const table = parseTableName(name);
-  const file = cached(`export/${name}`, () => renderExport(table, itemsPerPage(table))).get(path.join("/"));
+  const files = cached(`${kind}/${name}`, () => renderExport(table, itemsPerPage(table), kind === "changes"));
+  const file = files.get(path.join("/"));
   if (table.latencyMs) await sleep(table.latencyMs);
   if (!file) return response.writeHead(404).end();
   const [, first, last] = /^bytes=(\d+)-(\d+)$/.exec(headers.range ?? "") ?? [];
@@ -157,7 +160,7 @@ async function handle(request: IncomingMessage, response: ServerResponse) {
     response.setHeader("access-control-max-age", 86400);
     return response.end();
   }
-  if (request.url?.startsWith("/exports/")) return sendExported(request, response);
+  if (/^\/(exports|changes)\//.test(request.url ?? "")) return sendExported(request, response);
   if (request.url !== "/") return serveBucket(request, response);
   if (request.method === "GET") return sendJson(response, takeUsage());
   const input = (await json(request)) as Input;
@@ -176,8 +179,9 @@ async function handle(request: IncomingMessage, response: ServerResponse) {
       UnprocessedItems: {},
     });
   }
-  if (operation === "Query") return sendText(response, queryReply(input, name, tails()));
-  if (operation !== "Scan") throw new Error(`${operation} is not replayed`);
+  // Outside a join, a query's one key has the whole table.
+  if (operation === "Query" && table.refs) return sendText(response, queryReply(input, name, tails()));
+  if (operation !== "Scan" && operation !== "Query") throw new Error(`${operation} is not replayed`);
   scan(input, table, response, /\bgzip\b/.test(request.headers["accept-encoding"] ?? ""));
 }
 

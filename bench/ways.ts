@@ -1,15 +1,19 @@
 /** Every feature, through each interface that users call. */
 
+import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { startEmbedded } from "../scripts/embedded.mjs";
 import { open } from "./contenders/segscan.ts";
 import { locationOf as lakeOf, WRITERS } from "./contenders/segscan-lake.ts";
 import { locationOf as backupOf } from "./contenders/segscan-read-backup.ts";
 import { backUp } from "./jobs/read-backup.ts";
 import { RUNTIMES } from "./jobs/throughput.ts";
-import { bucketName, s3Of, type Target } from "./protocol.ts";
+import { newLocation, s3Of, type Target } from "./protocol.ts";
 import type { Table, TableSpec } from "./replay.ts";
 import { commandLine } from "./runtimes/command-line.ts";
+import { exporter } from "./runtimes/exporter.ts";
+import { isProgram } from "./runtimes/process.ts";
 import type { Session } from "./runtimes/runtime.ts";
 
 export interface Way {
@@ -30,9 +34,9 @@ const library = (label: string, module: string, name: string, needs?: Needs): Wa
   ...needs,
 });
 
-const command = (label: string, args: (target: Target) => string[], needs?: Needs): Way => ({
+const command = (label: string, args: Parameters<typeof commandLine>[1], needs?: Needs): Way => ({
   label: `segscan ${label}`,
-  start: (runtime) => commandLine(runtime, args),
+  start: async (runtime) => (isProgram(runtime) ? commandLine(runtime, args) : undefined),
   ...needs,
 });
 
@@ -51,12 +55,23 @@ const inLake = (format: keyof typeof WRITERS): Needs => ({
 });
 
 const s3 = ({ endpoint }: Target) => ["--s3-endpoint-url", endpoint];
-const toBucket = (target: Target) => [
-  target.TableName,
-  `s3://${bucketName({ forgets: true })}/${crypto.randomUUID()}`,
-  ...s3(target),
-];
-export const SCRATCH_FILE = join(tmpdir(), `segscan-bench-${process.pid}.ndjson.gz`);
+const toBucket = (target: Target) => [target.TableName, newLocation(), ...s3(target)];
+const toItself = ({ TableName }: Target) => [TableName, TableName, "--allow-same-table", "--allow-non-empty"];
+const SCRATCH_FILE = join(tmpdir(), `segscan-bench-${process.pid}.ndjson.gz`);
+
+let ledger: ReturnType<typeof startEmbedded> | undefined;
+const jobCommand = (verb: string, args: (target: Target) => string[]) =>
+  command(`job ${verb}`, async (target) => {
+    ledger ??= startEmbedded();
+    const flags = ["--segments", "8", "--ledger-endpoint-url", (await ledger).connection.endpoint];
+    return ["job", verb, crypto.randomUUID(), ...args(target), ...flags];
+  });
+
+export async function cleanUp() {
+  rmSync(SCRATCH_FILE, { force: true });
+  await (await ledger)?.close();
+  ledger = undefined;
+}
 
 export const WAYS: Way[] = [
   library("items(), for await", "segscan", "items"),
@@ -68,19 +83,34 @@ export const WAYS: Way[] = [
   library("ndjson({ typed })", "segscan", "typed"),
   library("csv()", "segscan", "csv"),
   library("map().items()", "segscan", "mappedItems"),
+  library("map().items(), getReader()", "segscan", "mappedReader"),
   library("map().ndjson()", "segscan", "mappedNdjson"),
   library("map().ndjson({ typed })", "segscan", "mappedTyped"),
+  library("stopAfter, getReader()", "segscan", "slices"),
+  library("query().items()", "segscan-query", "items"),
+  library("query().ndjson()", "segscan-query", "ndjson"),
+  library("scanSegment()", "segscan-query", "pages"),
   library("join, get", "segscan-join", "get", joined),
   library("join, two levels", "segscan-join", "nested", joined),
   library("join, query", "segscan-join", "query", queried),
   library("job.work()", "segscan-job", "work"),
-  library("Worker's route", "segscan-route", "drained"),
+  library("job, writeDelta", "segscan-job", "delta"),
+  library("Worker, NDJSON", "segscan-route", "drained"),
+  library("Worker, CSV", "segscan-route", "csv"),
+  library("Worker, slices", "segscan-route", "slices"),
+  {
+    label: "Worker, export to R2",
+    start: async (runtime) => (runtime === "workerd" ? exporter() : undefined),
+  },
   library("writeBackup", "segscan-backup", "backup"),
   library("writeParquet", "segscan-lake", "parquet"),
   library("writeDelta", "segscan-lake", "delta"),
   library("writeLance", "segscan-lake", "lance"),
   library("writeTable", "segscan-restore", "restore"),
   library("readBackup", "segscan-read-backup", "items", backedUp),
+  library("readBackup, ndjson()", "segscan-read-backup", "ndjson", backedUp),
+  library("readBackup, entries()", "segscan-read-backup", "entries", backedUp),
+  library("readBackup, changes()", "segscan-read-backup", "changes"),
   library("readLake, Parquet", "segscan-lake", "readParquet", inLake("parquet")),
   library("readLake, Delta", "segscan-lake", "readDelta", inLake("delta")),
   library("readLake, Lance", "segscan-lake", "readLance", inLake("lance")),
@@ -88,6 +118,18 @@ export const WAYS: Way[] = [
   command("scan", ({ TableName }) => ["scan", TableName]),
   command("scan, CSV", ({ TableName }) => ["scan", TableName, "--format", "csv"]),
   command("scan, to a gzip file", ({ TableName }) => ["scan", TableName, "--out", SCRATCH_FILE, "--force"]),
+  command(
+    "scan, joined",
+    ({ TableName }) => [
+      "scan",
+      TableName,
+      "--join",
+      JSON.stringify({ found: { TableName, get: { pk: "{ref}" } } }),
+    ],
+    joined,
+  ),
+  command("query", ({ TableName }) => ["query", TableName, "--key", "pk = all"]),
+  command("count", ({ TableName }) => ["count", TableName]),
   command("backup", (target) => ["backup", ...toBucket(target)]),
   ...Object.keys(WRITERS).map((format) =>
     command(`export, ${format}`, (target) => ["export", ...toBucket(target), "--format", format]),
@@ -97,5 +139,9 @@ export const WAYS: Way[] = [
     (target) => ["restore", backupOf(target), target.TableName, "--allow-non-empty", ...s3(target)],
     backedUp,
   ),
+  command("copy", (target) => ["copy", ...toItself(target)]),
   command("verify", (target) => ["verify", backupOf(target), ...s3(target)], backedUp),
+  jobCommand("backup", toBucket),
+  jobCommand("export", (target) => [...toBucket(target), "--format", "delta"]),
+  jobCommand("copy", toItself),
 ];

@@ -1,13 +1,11 @@
 import { writeBackup } from "segscan/backup";
-import { bucketName, type Scan, s3Of } from "../protocol.ts";
+import { newLocation, type Scan, s3Of } from "../protocol.ts";
 import { open } from "./segscan.ts";
 
 const backupAt =
   (latencyMs: number): Scan =>
-  async (target) => {
-    const location = `s3://${bucketName({ forgets: true, latencyMs })}/${crypto.randomUUID()}`;
-    return (await writeBackup(open(target), location, { s3: s3Of(target), runId: "bench" })).items;
-  };
+  async (target) =>
+    (await writeBackup(open(target), newLocation(latencyMs), { s3: s3Of(target), runId: "bench" })).items;
 
 export const backup = backupAt(0);
 /** A store that holds the writer up lets the scan's buffer fill, which is the worst case for memory. */

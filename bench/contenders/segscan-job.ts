@@ -1,9 +1,17 @@
 import { memoryLedger, openJob } from "segscan/jobs";
-import { CREDENTIALS, REGION, type Scan, SEGMENTS } from "../protocol.ts";
+import { writeDelta } from "segscan/lake";
+import { CREDENTIALS, newLocation, REGION, type Scan, SEGMENTS, s3Of, type Target } from "../protocol.ts";
 
-export const work: Scan = async ({ endpoint, TableName }) => {
+function open({ endpoint, TableName }: Target) {
   const options = { endpoint, region: REGION, credentials: CREDENTIALS, segments: SEGMENTS };
-  const job = await openJob(memoryLedger(), "bench", { TableName }, options);
+  return openJob(memoryLedger(), "bench", { TableName }, options);
+}
+
+export const delta: Scan = async (target) =>
+  (await writeDelta(await open(target), newLocation(), { s3: s3Of(target) })).items;
+
+export const work: Scan = async (target) => {
+  const job = await open(target);
   let count = 0;
   await job.work((items) => {
     count += items.length;

@@ -1,5 +1,5 @@
 import { openLance, readLake, writeDelta, writeLance, writeParquet } from "segscan/lake";
-import { bucketName, type Scan, s3Of, type Target } from "../protocol.ts";
+import { bucketName, newLocation, type Scan, s3Of, type Target } from "../protocol.ts";
 import { open } from "./segscan.ts";
 
 export const WRITERS = { parquet: writeParquet, delta: writeDelta, lance: writeLance };
@@ -10,10 +10,8 @@ export const locationOf = ({ TableName }: Target, format: Format) =>
 
 const writing =
   (format: Format): Scan =>
-  async (target) => {
-    const location = `s3://${bucketName({ forgets: true })}/${crypto.randomUUID()}`;
-    return (await WRITERS[format](open(target), location, { s3: s3Of(target) })).items;
-  };
+  async (target) =>
+    (await WRITERS[format](open(target), newLocation(), { s3: s3Of(target) })).items;
 
 export const parquet = writing("parquet");
 export const delta = writing("delta");

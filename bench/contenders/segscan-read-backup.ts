@@ -1,5 +1,6 @@
 import { readBackup } from "segscan/backup";
 import { bucketName, countLines, type Scan, s3Of, type Target } from "../protocol.ts";
+import { countReads } from "./segscan.ts";
 
 export const locationOf = ({ TableName }: Target, latencyMs = 0) =>
   `s3://${bucketName({ latencyMs })}/${TableName}`;
@@ -22,3 +23,7 @@ export const ndjson: Scan = async (target) => {
   for await (const chunk of reader.ndjson()) if (target.verify) lines += countLines(chunk);
   return target.verify ? lines : reader.stats().items;
 };
+
+export const entries: Scan = (target) => countReads(open(target).entries({ keys: ["pk"] }));
+export const changes: Scan = ({ endpoint, TableName }) =>
+  countReads(readBackup(`${endpoint}/changes/${TableName}`).changes());

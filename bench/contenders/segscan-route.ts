@@ -1,25 +1,29 @@
 import worker from "segscan/worker";
-import { CREDENTIALS, countLines, REGION, type Scan, type Target } from "../protocol.ts";
-import { bodyOf, served, TOKEN } from "./route.ts";
+import { countLines, type Scan, type Target } from "../protocol.ts";
+import { ask, served, variablesFor } from "./route.ts";
 import { open } from "./segscan.ts";
 
-const answer = (request: Request, { endpoint, TableName }: Target) =>
-  worker.fetch(request, {
-    SEGSCAN_TOKEN: TOKEN,
-    SEGSCAN_TABLES: TableName,
-    SEGSCAN_MAX_STREAM_BYTES: "100000000000",
-    AWS_ENDPOINT_URL: endpoint,
-    AWS_REGION: REGION,
-    AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
-    AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
-  });
+const answer = (request: Request, target: Target) => worker.fetch(request, variablesFor(target));
 
 export const route = served(answer);
 
 /** Reads the reply where it is made, since not every runtime can send a stream. */
-export const drained: Scan = async (target) => {
+async function linesOf({ body }: { body: ReadableStream<Uint8Array> }) {
   let lines = 0;
-  for await (const chunk of await bodyOf(answer, target)) lines += countLines(chunk);
+  for await (const chunk of body) lines += countLines(chunk);
+  return lines;
+}
+
+export const drained: Scan = async (target) => linesOf(await ask(answer, target));
+export const csv: Scan = async (target) => (await linesOf(await ask(answer, target, "?format=csv"))) - 1;
+
+export const slices: Scan = async (target) => {
+  let lines = 0;
+  for (let body: string | null = ""; body !== null; ) {
+    const slice = await ask(answer, target, "", { method: "POST", body });
+    lines += await linesOf(slice);
+    body = slice.headers.get("segscan-cursor");
+  }
   return lines;
 };
 

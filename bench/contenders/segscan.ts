@@ -1,8 +1,11 @@
-import { type Reader, scan } from "segscan";
+import { type Reader, type ScanOptions, scan } from "segscan";
 import { CREDENTIALS, countLines, REGION, type Scan, type Target } from "../protocol.ts";
 
-export const open = ({ endpoint, TableName, segments }: Target) =>
-  scan<{ pk?: string }>({ TableName }, { endpoint, segments, region: REGION, credentials: CREDENTIALS });
+export const open = ({ endpoint, TableName, segments }: Target, options?: ScanOptions) =>
+  scan<{ pk?: string }>(
+    { TableName },
+    { endpoint, segments, region: REGION, credentials: CREDENTIALS, ...options },
+  );
 
 export const items: Scan = async (target) => {
   let count = 0;
@@ -38,12 +41,20 @@ export const first: Scan = async (target) => {
   return done ? 0 : 1;
 };
 
-export const getReader: Scan = async (target) => {
-  const reader = open(target).items().getReader();
+export async function countReads(stream: ReadableStream) {
+  const reader = stream.getReader();
   let count = 0;
   while (!(await reader.read()).done) count++;
   return count;
-};
+}
+
+export const getReader: Scan = (target) => countReads(open(target).items());
+export const mappedReader: Scan = (target) =>
+  countReads(
+    open(target)
+      .map((item) => item)
+      .items(),
+  );
 
 export const pipeTo: Scan = async (target) => {
   let count = 0;
@@ -53,12 +64,23 @@ export const pipeTo: Scan = async (target) => {
   return count;
 };
 
+/** A deadline has the clock read for each item. */
+export const slices: Scan = async (target) => {
+  let [count, cursor]: [number, string?] = [0];
+  do {
+    const reader = open(target, { cursor, stopAfter: { ms: 15_000, requests: 45 } });
+    count += await countReads(reader.items());
+    cursor = reader.cursor();
+  } while (cursor);
+  return count;
+};
+
 export const forEachBatch: Scan = async (target) => (await open(target).forEachBatch(() => {})).items;
 export const toArray: Scan = async (target) => (await open(target).toArray()).length;
 export const count: Scan = (target) => open(target).count();
 export const checksum: Scan = async (target) => (await open(target).checksum()).items;
 
-async function discard(reader: Reader<object>, stream: ReadableStream) {
+export async function discard(reader: Reader<object>, stream: ReadableStream) {
   await stream.pipeTo(new WritableStream());
   return reader.stats().items;
 }

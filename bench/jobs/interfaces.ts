@@ -1,14 +1,13 @@
 /** What every way of calling segscan costs in each runtime: by the size of the table, and by its shape. */
 
-import { rmSync } from "node:fs";
 import { best, type Cost, sample } from "../measure.ts";
 import { options, SHAPES } from "../options.ts";
 import { pagesFor, type Replay, type TableSpec } from "../replay.ts";
 import { fail, figure, geometricMean, startTable } from "../report.ts";
 import type { Session } from "../runtimes/runtime.ts";
-import { SCRATCH_FILE, WAYS, type Way } from "../ways.ts";
+import { cleanUp, WAYS, type Way } from "../ways.ts";
 
-type Measure = (spec: TableSpec, rounds: number) => Promise<Cost & { megabytes: number }>;
+type Measure = (spec: TableSpec, rounds: number) => Promise<Cost & { megabytes: number; peak: number }>;
 
 /** Each cell has a process of its own. */
 async function fill(
@@ -24,7 +23,7 @@ async function fill(
       await way.prepare?.(table);
       const costs = [];
       for (let round = 0; round < rounds; round++) costs.push(await sample(session, table));
-      return { ...best(costs), megabytes: table.megabytes };
+      return { ...best(costs), megabytes: table.megabytes, peak: await session.peak() };
     };
   const row = startTable(title, note, ["way", ...options.runtimes]);
   for (const way of WAYS.filter(({ label }) => options.ways.test(label))) {
@@ -41,18 +40,18 @@ async function fill(
     }
     row([way.label, ...cells]);
   }
-  rmSync(SCRATCH_FILE, { force: true });
+  await cleanUp();
 }
 
 export async function interfaces(replay: Replay) {
   const [pages, rounds] = [pagesFor(options.megabytes ?? 100), options.rounds ?? 2];
   for (const shape of options.shapes ?? ["orders" as const]) {
-    const note = `Client CPU ms per MB for ${pages} pages (best of ${rounds}) and for ten times as many (once), and in brackets for a whole run of 10 items.`;
+    const note = `Client CPU ms per MB for ${pages} pages (best of ${rounds}) and for ten times as many (once), and in brackets for a whole run of 10 items. Then peak resident MB at the two sizes.`;
     await fill(replay, `Interfaces, ${shape}`, note, async (measure) => {
       const tiny = await measure({ shape, pages: 1, pageItems: 10 }, 2);
       const small = await measure({ shape, pages }, rounds);
       const large = await measure({ shape, pages: 10 * pages }, 1);
-      return `${figure(small.cpu)}, ${figure(large.cpu)} (${(tiny.cpu * tiny.megabytes).toFixed(0)})`;
+      return `${figure(small.cpu)}, ${figure(large.cpu)} (${(tiny.cpu * tiny.megabytes).toFixed(0)}); ${small.peak.toFixed(0)}, ${large.peak.toFixed(0)}`;
     });
   }
 }

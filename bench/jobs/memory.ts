@@ -3,7 +3,7 @@ import type { MemorySample } from "../hosts/memory.ts";
 import { options } from "../options.ts";
 import { expectItems, pagesFor, type Replay } from "../replay.ts";
 import { atMost, figure, startTable, verdict } from "../report.ts";
-import { runNode } from "../runtimes/process.ts";
+import { runProgram } from "../runtimes/process.ts";
 
 const KINDS = ["wasm", "held", "heap", "rss"] as const;
 const PLAIN = { module: "segscan", refs: 0, size: 2000, pauseMsPerPage: 10, limitMb: 64 };
@@ -39,7 +39,8 @@ export async function memory(replay: Replay) {
       let baseline: number | undefined;
       for (const megabytes of [100, options.megabytes ?? size]) {
         const table = await replay.table({ shape, pages: pagesFor(megabytes), refs });
-        const { items, samples } = await runNode<{ items: number; samples: MemorySample[] }>(
+        const { items, samples } = await runProgram<{ items: number; samples: MemorySample[] }>(
+          "node",
           ...host,
           await compile(`contenders/${module}`),
           output,

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { startChromium } from "../../scripts/chromium.mjs";
 import { bundle } from "../bundle.ts";
 import type { Target } from "../protocol.ts";
+import { peakOf } from "./peak.ts";
 import type { Runtime } from "./runtime.ts";
 
 type Reply = { items: number } | { error: string };
@@ -37,15 +38,20 @@ export const chromium: Runtime = async (module, name) => {
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   const page = await browser.newPage();
+  const opened = performance.now();
   await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/`);
+  const loadMs = performance.now() - opened;
   const devTools = await browser.newBrowserCDPSession();
 
+  const processes = async () => (await devTools.send("SystemInfo.getProcessInfo")).processInfo;
   /** Of every process, since the network has one of its own. Linux counts in steps of 10 ms. */
-  const cpuSeconds = async () => {
-    const { processInfo } = await devTools.send("SystemInfo.getProcessInfo");
-    return new Map(processInfo.map(({ id, cpuTime }) => [id, cpuTime]));
-  };
+  const cpuSeconds = async () => new Map((await processes()).map(({ id, cpuTime }) => [id, cpuTime]));
   return {
+    loadMs,
+    async peak() {
+      const renderers = (await processes()).filter(({ type }) => type === "renderer");
+      return Math.max(...renderers.map(({ id }) => peakOf(id)));
+    },
     async run(target) {
       const before = await cpuSeconds();
       const reply = await page.evaluate(scanInWorker, target);

@@ -4,29 +4,41 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { BENCH, compile } from "../bundle.ts";
 import type { Target } from "../protocol.ts";
-import { PROGRAMS } from "./process.ts";
+import { peakOf } from "./peak.ts";
+import { PROGRAMS, type ProgramName } from "./process.ts";
 import type { Session } from "./runtime.ts";
 
-/** Each run is a whole process. A scan's items go to the null device, and their number is that of the receipt. */
-export async function commandLine(
-  runtime: string,
-  argsFor: (target: Target) => string[],
-): Promise<Session | undefined> {
-  if (!Object.hasOwn(PROGRAMS, runtime)) return undefined;
-  const [program, ...flags] = await PROGRAMS[runtime as keyof typeof PROGRAMS](true);
-  const scripts = [await compile("hosts/usage"), join(BENCH, "../dist/cli.js")];
+const PEAK_EVERY_MS = 20;
+
+/** Each run is a whole process, whose stdout is the null device. Its stderr must say "N items". */
+export async function wholeProcess(
+  runtime: ProgramName,
+  argsFor: (target: Target) => Promise<string[]> | string[],
+): Promise<Session> {
+  const [program, ...flags] = await PROGRAMS[runtime](true);
+  const host = await compile("hosts/usage");
+  let peak = Number.NaN;
   return {
     async run(target) {
-      const args = argsFor(target);
-      const child = spawn(program, [...flags, ...scripts, ...args, "--endpoint-url", target.endpoint], {
-        stdio: ["ignore", args[0] === "scan" ? "ignore" : "pipe", "pipe"],
-      });
-      const outputs = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : ""));
-      const [[code], ...texts] = await Promise.all([once(child, "close"), ...outputs]);
-      const [, items, cpuMs] = /([\d,]+) items.*CPU (\S+)/s.exec(texts.join("")) ?? [];
-      if (code !== 0 || !items) throw new Error(texts.join(""));
+      const args = [...flags, host, ...(await argsFor(target))];
+      const child = spawn(program, args, { stdio: ["ignore", "ignore", "pipe"] });
+      const watch = setInterval(() => {
+        peak = peakOf(child.pid) || peak;
+      }, PEAK_EVERY_MS).unref();
+      const [[code], errors] = await Promise.all([once(child, "close"), text(child.stderr)]);
+      clearInterval(watch);
+      const [, items, cpuMs] = /([\d,]+) items?\b.*CPU (\S+)/s.exec(errors) ?? [];
+      if (code !== 0 || !items) throw new Error(errors);
       return { items: Number(items.replaceAll(",", "")), cpuMs: Number(cpuMs) };
     },
+    peak: async () => peak,
     async stop() {},
   };
 }
+
+export const commandLine: typeof wholeProcess = (runtime, argsFor) =>
+  wholeProcess(runtime, async (target) => [
+    join(BENCH, "../dist/cli.js"),
+    ...(await argsFor(target)),
+    ...["--endpoint-url", target.endpoint],
+  ]);

@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { newestNode as newestNodePath } from "../../scripts/programs.mjs";
 import { BENCH, compile } from "../bundle.ts";
+import { peakOf } from "./peak.ts";
 import type { Runtime, Session } from "./runtime.ts";
 
 /** A process that answers each line of input as `hosts/repeat.ts` does. */
@@ -20,6 +21,7 @@ export function processSession(command: string, args: string[]): Session {
       if (done) throw new Error("Its process ended early");
       return JSON.parse(value);
     },
+    peak: async () => peakOf(child.pid),
     stop() {
       child.stdin.end();
       return closed;
@@ -52,12 +54,18 @@ export const PROGRAMS = {
   bun: async () => [installed("bun"), "--no-install"],
 } satisfies Record<string, Program>;
 
+export type ProgramName = keyof typeof PROGRAMS;
+export const isProgram = (runtime: string): runtime is ProgramName => Object.hasOwn(PROGRAMS, runtime);
+
 export const node = (...flags: string[]) => processRuntime(async () => [process.execPath, ...flags]);
 export const newestNode = processRuntime(PROGRAMS["newest-node"]);
 export const deno = processRuntime(PROGRAMS.deno);
 export const bun = processRuntime(PROGRAMS.bun);
 
-/** Runs Node to its end, and parses what it printed. */
-export async function runNode<T>(...args: string[]): Promise<T> {
-  return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+/** Runs it to its end, and parses what it printed. */
+export async function runProgram<T>(runtime: ProgramName, ...args: string[]) {
+  const [program, ...flags] = await PROGRAMS[runtime](false);
+  const startedAt = Date.now();
+  const { stdout } = await promisify(execFile)(program, [...flags, ...args]);
+  return { ...(JSON.parse(stdout) as T), startedAt };
 }

@@ -4,6 +4,10 @@ import type { Target } from "../protocol.ts";
 export interface Session {
   /** Scans once. CPU time is the whole process's: user and system, on all threads. */
   run(target: Target): Promise<{ items: number; cpuMs: number }>;
+  /** The most MB that it has had resident so far. */
+  peak(): Promise<number>;
+  /** How long its start took, where that is over before the first run. */
+  loadMs?: number;
   stop(): Promise<void>;
 }
 

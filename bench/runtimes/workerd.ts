@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { Miniflare } from "miniflare";
+import { Miniflare, type SharedOptions, type WorkerOptions } from "miniflare";
 import { bundle, OUT, WORKERD } from "../bundle.ts";
 import type { Target } from "../protocol.ts";
 import { inspect, WATCH_WASM } from "./inspector.ts";
+import { peakOf } from "./peak.ts";
 import type { Runtime } from "./runtime.ts";
 
 const ps = (...args: string[]) => execFileSync("ps", args, { encoding: "utf8" });
@@ -34,7 +35,7 @@ export async function inspectedWorkerd(module: string, name: string) {
 }
 
 async function start(module: string, name: string, isInspected: boolean) {
-  const files = await bundle(
+  const worker = await startWorkerd(
     `import { ${name} as scan } from "./contenders/${module}.ts";
      ${isInspected ? WATCH_WASM : ""}
      export default {
@@ -44,14 +45,33 @@ async function start(module: string, name: string, isInspected: boolean) {
            (error) => new Response(error.stack, { status: 500 }),
          ),
      };`,
-    { ...WORKERD, alias: { "csv-stringify/sync": "csv-stringify/browser/esm/sync" } },
+    isInspected ? { inspectorPort: 0, inspectorHost: "127.0.0.1" } : {},
   );
-  const others = workerdPids();
+  return {
+    ...worker,
+    async run(target: Target) {
+      const before = worker.cpuMs();
+      const init = { method: "POST", body: JSON.stringify(target) };
+      const response = await worker.miniflare.dispatchFetch("http://worker/", init);
+      const reply = await response.text();
+      if (!response.ok) throw new Error(reply);
+      return { items: Number(reply), cpuMs: worker.cpuMs() - before };
+    },
+  };
+}
+
+type Settings = SharedOptions & Pick<WorkerOptions, "bindings" | "r2Buckets" | "durableObjects">;
+
+/** `source` is the Worker's module. */
+export async function startWorkerd(source: string, settings: Settings) {
+  const alias = { "csv-stringify/sync": "csv-stringify/browser/esm/sync" };
+  const files = await bundle(source, { ...WORKERD, alias, external: ["cloudflare:*"] });
+  const [others, started] = [workerdPids(), performance.now()];
   const miniflare = new Miniflare({
     cf: false,
     host: "127.0.0.1",
     compatibilityDate: "2026-04-01",
-    ...(isInspected && { inspectorPort: 0, inspectorHost: "127.0.0.1" }),
+    ...settings,
     modulesRoot: OUT,
     modules: files.map(({ path, contents, text }) =>
       path.endsWith(".wasm")
@@ -59,21 +79,20 @@ async function start(module: string, name: string, isInspected: boolean) {
         : { type: "ESModule", path, contents: text },
     ),
   });
-  const url = await miniflare.ready.catch(async (error) => {
+  await miniflare.ready.catch(async (error) => {
     await miniflare.dispose();
     throw error;
   });
+  const loadMs = performance.now() - started;
   const pid = workerdPids().find((pid) => !others.includes(pid));
   return {
     miniflare,
-    async run(target: Target) {
+    loadMs,
+    cpuMs() {
       if (!pid) throw new Error("Found no workerd process to measure");
-      const before = cpuMs(pid);
-      const response = await miniflare.dispatchFetch(url, { method: "POST", body: JSON.stringify(target) });
-      const reply = await response.text();
-      if (!response.ok) throw new Error(reply);
-      return { items: Number(reply), cpuMs: cpuMs(pid) - before };
+      return cpuMs(pid);
     },
+    peak: async () => peakOf(pid),
     stop: () => miniflare.dispose(),
   };
 }
