@@ -1,13 +1,15 @@
-// The packed package in Node, Deno, Bun and workerd.
+// The packed package in Node, Deno, Bun, workerd and Chromium.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { crc32, gzipSync } from "node:zlib";
 import { ScanCommand } from "@aws-sdk/client-dynamodb";
+import { build } from "esbuild";
 import { startEmbedded } from "../../scripts/embedded.mjs";
 import { sampleOrders } from "../../scripts/samples.mjs";
 import { root } from "../../scripts/tools.mjs";
+import { launchChromium } from "../support/browser.mjs";
 import { failure, numbered, startMock, table } from "../support/mock.mjs";
 import { exec, installProject } from "../support/packed.mjs";
 import { randomNumber, seeded } from "../support/random.mjs";
@@ -17,7 +19,10 @@ import { startWorker } from "../support/workerd.mjs";
 const byKey = (items) => items.toSorted((a, b) => a.pk.S.localeCompare(b.pk.S));
 const base64 = (_, value) => (value instanceof Uint8Array ? btoa(String.fromCharCode(...value)) : value);
 
-let project, dynamo, worker, sdkItems;
+const noBrowser = {};
+const browser = await launchChromium({ after, skip: (reason) => Object.assign(noBrowser, { skip: reason }) });
+
+let project, dynamo, worker, forBrowsers, sdkItems;
 before(async () => {
   [project, dynamo] = await Promise.all([installProject(), startEmbedded()]);
   const random = seeded(3);
@@ -34,7 +39,9 @@ before(async () => {
   sdkItems = byKey(JSON.parse(JSON.stringify(Items, base64)));
   assert.equal(sdkItems.length, 300);
 
-  project.write("probe.js", readFileSync(new URL("../support/probe.mjs", import.meta.url)));
+  const probe = project.write("probe.js", readFileSync(new URL("../support/probe.mjs", import.meta.url)));
+  const bundled = await build({ entryPoints: [probe], bundle: true, globalName: "bundle", write: false });
+  forBrowsers = bundled.outputFiles[0].text;
   project.write(
     "main.js",
     `import { probes } from "./probe.js";
@@ -71,6 +78,9 @@ const command =
     return JSON.parse(stdout);
   };
 
+/** Without an icon of its own, a page would ask the mock for one. */
+const BLANK = { contentType: "text/html", body: '<link rel="icon" href="data:,">' };
+
 const runtimes = {
   Node: command(process.execPath),
   Deno: command(join(root, "node_modules/.bin/deno"), "run", "--allow-net=127.0.0.1"),
@@ -80,13 +90,31 @@ const runtimes = {
     assert.deepEqual([response.status, worker.logged.splice(0)], [200, []]);
     return response.json();
   },
+  async Chromium(name, options) {
+    const page = await browser.newPage();
+    const errors = [];
+    page.on("pageerror", (error) => errors.push(error));
+    // The page has the endpoint's origin, since these servers allow no other.
+    await page.route(`${options.endpoint}/page`, (route) => route.fulfill(BLANK), {
+      times: 1,
+    });
+    await page.goto(`${options.endpoint}/page`);
+    await page.evaluate(`${forBrowsers}; globalThis.probes = bundle.probes`);
+    const json = await page.evaluate(
+      async ([name, options]) => JSON.stringify(await globalThis.probes[name](options)),
+      [name, options],
+    );
+    await page.close();
+    assert.deepEqual(errors, []);
+    return JSON.parse(json);
+  },
 };
 
 const pages = table(numbered(30));
 const whole = (request) => JSON.stringify(pages(request));
 
 for (const [runtime, run] of Object.entries(runtimes)) {
-  describe(runtime, () => {
+  describe(runtime, runtime === "Chromium" ? noBrowser : {}, () => {
     test("every way of reading gives the AWS SDK's items", async () => {
       const outputs = await run("outputs", dynamo.connection);
       for (const way of ["iterated", "piped", "typed", "sliced"])
