@@ -134,3 +134,37 @@ test("cancelling does not wait for a map that hangs, nor mind its later failure"
   assert.equal((await pending).done, true);
   await pause(released.open());
 });
+
+test("a map that waits for some items and drops others gives each reader the rest in order", async () => {
+  const map = ({ n }) => (n % 7 === 3 ? null : n % 5 === 2 ? pause().then(() => (n % 2 ? n : null)) : n);
+  const expected = range(60).filter((n) => n % 7 !== 3 && (n % 5 !== 2 || n % 2));
+  assert.deepEqual(await collect(open({ segments: 1 }).map(map).items()), expected);
+  const [reader, read] = [open({ segments: 1 }).map(map), []];
+  const items = reader.items().getReader();
+  for (let next = await items.read(); !next.done; next = await items.read()) {
+    read.push(next.value);
+    assert.equal(reader.stats().items, next.value + 1, "No item is counted before it is handed out");
+  }
+  assert.deepEqual(read, expected);
+});
+
+test("a map that throws in mid-page fails that read, and is not called again", async () => {
+  const seen = [];
+  const mapped = open({ segments: 1 }).map(({ n }) => (seen.push(n) > 3 ? raise(own) : n));
+  const items = mapped.items().getReader();
+  for (const n of range(3)) assert.equal((await items.read()).value, n);
+  assert.equal(await rejection(items.read()), own);
+  assert.equal(await rejection(items.read()), own);
+  assert.deepEqual(seen, range(4));
+});
+
+test("a map that itself asks for an item at a page's end loses and repeats none", async () => {
+  const inner = [];
+  const mapped = open({ segments: 1 }).map(({ n }) => {
+    if (n === 9) inner.push(items.next());
+    return n;
+  });
+  const items = mapped.items()[Symbol.asyncIterator]();
+  assert.deepEqual(await collect(items), range(60).toSpliced(10, 1));
+  assert.deepEqual(await Promise.all(inner), [{ done: false, value: 10 }]);
+});
