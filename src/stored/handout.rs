@@ -169,11 +169,8 @@ impl Handout {
             encoding.render_range(items, *handed..*handed + count)
         });
         let is_changes = self.facts.as_ref().is_some_and(|facts| facts.description.is_changes);
-        let rendered = if is_changes && self.changes == Some(Changes::Writes) {
-            to_writes(&rendered)?
-        } else {
-            rendered
-        };
+        let rendered =
+            if is_changes && self.changes == Some(Changes::Writes) { to_writes(rendered)? } else { rendered };
         Ok(Batch { rendered: self.output.deliver(rendered), count, until: self.until })
     }
 

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { readBackup } from "segscan/backup";
 import { scratch } from "../support/packed.mjs";
-import { allOutputs, coded, collect, inSlices } from "../support/reading.mjs";
+import { allOutputs, coded, collect, inSlices, rejection } from "../support/reading.mjs";
 import { meddling, randomItems, startDatabase } from "../table/support.mjs";
 import { exportOf, fileOf, gzipped, HOME, onDisk, onWeb, things, typedLines } from "./support.mjs";
 
@@ -140,4 +140,22 @@ test("a projected export is not restored unasked", async () => {
   const summary = { filterSpecification: { projectionExpression: "pk" } };
   const reader = readBackup(onDisk(exportOf([[key(0)]], { summary })));
   await assert.rejects(database.write(reader, await database.table()), coded("InvalidInput", /allowAltered/));
+});
+
+test("a damaged change is named by its line and its fault", async () => {
+  const whole = JSON.stringify({ Metadata, Keys: key(0), OldImage: null, NewImage: key(0), More: [1] });
+  const faults = [
+    [JSON.stringify({ Metadata, NewImage: key(1) }), /not a change/],
+    [whole.replace('"Keys"', '"NewImage":{},"Keys"'), /once each/],
+    [JSON.stringify({ Metadata: {}, Keys: key(1) }), /no WriteTimestampMicros/],
+    [JSON.stringify({ Metadata, Keys: key(1), OldImage: { n: { N: "x" } } }), /number is malformed/],
+    [whole.slice(0, -1), /cut short/],
+    [whole + whole, /not DynamoDB JSON/],
+  ];
+  for (const [line, fault] of faults) {
+    const error = await rejection(collect(readBackup(onDisk(incremental([whole, line]))).changes()));
+    assert.equal(error.code, "Corrupt");
+    assert.match(error.message, /line 2/);
+    assert.match(error.message, fault);
+  }
 });

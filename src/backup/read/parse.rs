@@ -3,10 +3,9 @@
 use super::lines::Lines;
 use super::{dialect, ion};
 use segscan::error::{Error, Result};
-use segscan::item::{BadLine, ItemEncoder, Items};
+use segscan::item::{BadLine, Discard, Document, ItemEncoder, Items, PADDING};
 use segscan_stored::Change;
-use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 pub fn items(mut lines: Lines, is_changes: bool, name: &str, encoder: &mut dyn ItemEncoder) -> Result<Items> {
     if lines.is_ion {
@@ -48,25 +47,28 @@ fn rewrite(
     Ok(Lines { text, ..lines })
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Record<'a> {
-    metadata: Value,
-    #[serde(borrow)]
-    keys: &'a RawValue,
-    new_image: Option<&'a RawValue>,
-    old_image: Option<&'a RawValue>,
-}
+const FIELDS: [&[u8]; 4] = [b"Metadata", b"Keys", b"NewImage", b"OldImage"];
 
 fn write_change(line: &[u8], out: &mut Vec<u8>) -> std::result::Result<(), Reason> {
-    let record: Record =
-        serde_json::from_slice(line).map_err(|_| "it is not a change, with Metadata and Keys")?;
-    let time = &record.metadata["WriteTimestampMicros"];
+    let mut text = Vec::with_capacity(line.len() + PADDING);
+    text.extend_from_slice(line);
+    let document = Document::new(text).map_err(|malformed| malformed.to_string())?;
+    let (json, mut values, mut repeats) = (document.json(), [None; FIELDS.len()], false);
+    let end = json.fields(0, &mut |name, at| {
+        let field = FIELDS.iter().position(|&field| field == name);
+        let end = if let Some(1..) = field { Discard.item(json, at)? } else { json.skip(at, 0)? };
+        repeats |= field.is_some_and(|field| values[field].replace(json.between(at, end)).is_some());
+        Ok(end)
+    });
+    end.and_then(|end| json.expect_end(end)).map_err(|malformed| malformed.to_string())?;
+    let ([Some(metadata), Some(keys), item, old_item], false) = (values, repeats) else {
+        return Err("it is not a change, with Metadata and Keys once each".into());
+    };
+    let time = &serde_json::from_slice::<Value>(metadata).unwrap_or_default()["WriteTimestampMicros"];
     // Exports type it as a number, and AWS's guide shows a bare string.
     let text = time.get("N").unwrap_or(time).as_str();
     let micros = text.and_then(whole_number).or(time.as_u64()).ok_or("it has no WriteTimestampMicros")?;
-    let [item, old_item] = [record.new_image, record.old_image].map(|image| image.map(RawValue::get));
-    Change { keys: record.keys.get(), item, old_item, micros }.write(out);
+    Change { keys, item, old_item, micros }.write(out);
     Ok(())
 }
 
