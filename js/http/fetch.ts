@@ -5,6 +5,7 @@ import type { ConnectionOptions } from "../types.ts";
 import { explain, type Init, type Limit, Reply } from "./reply.ts";
 
 const PART_BYTES = 256 * 1024;
+const inDeno = () => "Deno" in globalThis;
 
 export async function exchange(
   fetch: ConnectionOptions["fetch"] = globalThis.fetch,
@@ -17,13 +18,13 @@ export async function exchange(
     // A redirect would take the signed request to another host.
     const response = await fetch(url, { redirect: "manual", ...acceptable(init) });
     // A reply that was rebuilt by a wrapper has no URL. CORS hides Content-Encoding, and so do some Deno versions.
-    const showsEncoding = Boolean(response.url) && response.type !== "cors" && !("Deno" in globalThis);
+    const showsEncoding = Boolean(response.url) && response.type !== "cors" && !inDeno();
     const reply = new Reply(
       response.status,
       showsEncoding,
       (name) => response.headers.get(name) ?? undefined,
     );
-    if (response.body) await readBody(response.body, reply, init.signal, limit, pool);
+    if (response.body) await readBody(response, reply, init.signal, limit, pool);
     return reply;
   } catch (cause) {
     throw cause instanceof SegscanError ? cause : explain(cause, url);
@@ -47,21 +48,25 @@ function acceptable(init: Init): Init {
   return takesCacheOption ? init : rest;
 }
 
-/** workerd's default reader gives 4 KB at a time, at great cost. */
-interface WorkerdReader extends ReadableStreamBYOBReader {
-  readAtLeast(bytes: number, view: Uint8Array): Promise<ReadableStreamReadResult<Uint8Array>>;
+interface FillingReader extends ReadableStreamBYOBReader {
+  /** workerd's own. */
+  readAtLeast?(bytes: number, view: Uint8Array): Promise<ReadableStreamReadResult<Uint8Array>>;
 }
 
-function openBody(body: ReadableStream<Uint8Array>, expected: number, pool: Pool) {
-  if ("readAtLeast" in (globalThis.ReadableStreamBYOBReader?.prototype ?? {})) {
+/** The default reader gives 4 KB at a time in workerd, and in Deno when it inflates, at great cost. */
+function openBody(response: Response, expected: number, pool: Pool) {
+  const body = response.body as ReadableStream<Uint8Array>;
+  const inWorkerd = "readAtLeast" in (globalThis.ReadableStreamBYOBReader?.prototype ?? {});
+  // A wrapper's own stream may close without answering a read that brought its buffer.
+  if (inWorkerd || (inDeno() && response.url)) {
     try {
-      const reader = body.getReader({ mode: "byob" }) as WorkerdReader;
+      const reader: FillingReader = body.getReader({ mode: "byob" });
       // One read fills the buffer, and a small one then meets the end.
       let size = expected || PART_BYTES;
       const read = () => {
-        const part = reader.readAtLeast(size, pool.take(size));
+        const [min, view] = [size, pool.take(size)];
         if (expected) size = 4096;
-        return part;
+        return reader.readAtLeast?.(min, view) ?? reader.read(view, { min });
       };
       return { reader, read, pool };
     } catch {
@@ -73,14 +78,14 @@ function openBody(body: ReadableStream<Uint8Array>, expected: number, pool: Pool
 }
 
 async function readBody(
-  body: ReadableStream<Uint8Array>,
+  response: Response,
   reply: Reply,
   signal: AbortSignal,
   limit: Limit,
   spares: Pool,
 ): Promise<void> {
   const declared = Number(reply.header("content-length"));
-  const { reader, read, pool } = openBody(body, reply.header("content-encoding") ? 0 : declared, spares);
+  const { reader, read, pool } = openBody(response, reply.header("content-encoding") ? 0 : declared, spares);
   reply.pool = pool;
   // A custom `fetch` may not tie the body to the signal, and an unread body holds its connection.
   const cancel = () => reader.cancel().catch(() => {});
@@ -88,9 +93,12 @@ async function readBody(
   try {
     if (signal.aborted) throw signal.reason;
     if (declared > limit.bytes) throw limit.error();
-    for (let part = await read(); !part.done; part = await read()) {
-      reply.append(part.value);
+    for (let isDone = false; !isDone; ) {
+      const { done, value } = await read();
+      // A buffer that the end left half full comes with `done`.
+      if (value) reply.append(value);
       if (reply.length > limit.bytes) throw limit.error();
+      isDone = done;
     }
   } catch (error) {
     await cancel();

@@ -141,6 +141,19 @@ for (const [runtime, run] of Object.entries(runtimes)) {
       assert.match(mock.requests[0].headers["accept-encoding"], /gzip/);
     });
 
+    test("long replies are whole, whether or not they end with a buffer, and a cut one is retried", async (t) => {
+      const lengths = [2 ** 19, 2 ** 19, 2 ** 19 + 1, 2 ** 18 - 1];
+      const mock = await startMock(t, (request) => {
+        const { index, response } = request;
+        // The items come last, so that no byte at the end can be missed.
+        const body = gzipSync(whole(request).padStart(lengths[index]));
+        response.writeHead(200, { "content-encoding": "gzip" });
+        if (index === 0) response.write(body.subarray(0, -99), () => response.destroy());
+        else response.end(body);
+      });
+      assert.deepEqual(await run("retries", mock.connection), { numbers: range(30), retries: 1 });
+    });
+
     test("a flipped digit and a cut connection are retried", async (t) => {
       for (const acceptGzip of [true, false]) {
         const mock = await startMock(t, (request) => {
