@@ -1,7 +1,6 @@
 // One HTTP exchange over node:http. Node's `fetch` takes several times the CPU for a request, and 25 ms to load.
 import { Buffer } from "node:buffer";
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
+import type { IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { SegscanError } from "../error.ts";
@@ -47,7 +46,14 @@ async function send(url: string, init: Init, limit: Limit): Promise<Reply> {
   return reply;
 }
 
-function request({ protocol, host, hostname, port, pathname, search }: URL, init: Init, limit: Limit) {
+/** From Node 22 on, importing `node:http` loads all of `fetch` as well. Before 20.16 and 22.3 there is no other way. */
+async function clientFor(protocol: string) {
+  if (protocol === "https:")
+    return process.getBuiltinModule?.("node:https") ?? (await import("node:https")).default;
+  return process.getBuiltinModule?.("node:http") ?? (await import("node:http")).default;
+}
+
+async function request({ protocol, host, hostname, port, pathname, search }: URL, init: Init, limit: Limit) {
   const [{ method, signal }, body] = [init, init.body as string | Uint8Array | undefined];
   // A list of headers goes out as it is, which costs less than an object.
   const headers = ["host", host];
@@ -61,10 +67,11 @@ function request({ protocol, host, hostname, port, pathname, search }: URL, init
     path,
     headers: headers as never,
   };
+  const client = await clientFor(protocol);
 
   return new Promise<{ message: IncomingMessage; parts: Buffer[] }>((resolve, reject) => {
     signal.throwIfAborted();
-    const sent = (protocol === "https:" ? https : http).request(options);
+    const sent = client.request(options);
     const fail = (error: unknown) => {
       reject(error);
       sent.destroy();

@@ -35,3 +35,16 @@ test("a small reply that inflates past any page's size is refused at once", asyn
   await assert.rejects(bomb.scan({ segments: 1 }).toArray(), coded("BadResponse", /64 MiB/));
   assert.equal(bomb.requests.length, 1);
 });
+
+test("each protocol gets its own client, also where Node has no getBuiltinModule", async (t) => {
+  const { getBuiltinModule } = process;
+  t.after(() => Object.assign(process, { getBuiltinModule }));
+  for (process.getBuiltinModule of [getBuiltinModule, undefined]) {
+    const mock = await serve(t, () => EMPTY);
+    assert.deepEqual(await mock.scan({ segments: 1 }).toArray(), []);
+    const endpoint = mock.connection.endpoint.replace("http:", "https:");
+    const secure = mock.scan({ segments: 1, endpoint, retry: { attempts: 1 } });
+    await assert.rejects(secure.toArray(), coded("NetworkError", /SSL/));
+    assert.equal(mock.requests.length, 1);
+  }
+});
