@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
 import { type Shape, shapes } from "./shapes.ts";
 
-const RUNTIMES = ["node", "workerd", "deno", "bun", "chromium", "newest-node"] as const;
+const RUNTIMES = ["node", "workerd", "deno", "bun", "chromium"] as const;
 const JOBS = [
   "items",
   "ndjson",

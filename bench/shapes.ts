@@ -4,7 +4,11 @@ type Item = Record<string, object>;
 
 /** A linear congruential generator, with the draws the shapes need. */
 class Dice {
-  constructor(private state: number) {}
+  private state: number;
+
+  constructor(seed: number) {
+    this.state = seed;
+  }
 
   fraction(): number {
     this.state = (Math.imul(this.state, 1664525) + 1013904223) >>> 0;

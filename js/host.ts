@@ -61,10 +61,8 @@ export class Host {
   }
 
   sleep(ms: number): Task<void> {
-    let timer: ReturnType<typeof setTimeout>;
-    const slept = new Promise<void>((resolve) => {
-      timer = setTimeout(resolve, Math.min(Math.max(Math.ceil(ms), 0), MAX_TIMER_MS));
-    });
+    const { promise: slept, resolve } = Promise.withResolvers<void>();
+    const timer = setTimeout(resolve, Math.min(Math.max(Math.ceil(ms), 0), MAX_TIMER_MS));
     return task(slept, () => clearTimeout(timer));
   }
 

@@ -65,12 +65,10 @@ async function pipe<T>(
   writer: WritableStreamDefaultWriter<T>,
   { preventAbort, preventClose, signal }: StreamPipeOptions,
 ): Promise<void> {
-  let onAbort = () => {};
   // These may come while a read waits.
-  const interrupted = new Promise<never>((_, reject) => {
-    onAbort = () => reject(signal?.reason);
-    writer.closed.then(() => reject(new TypeError("The destination is closed")), reject);
-  });
+  const { promise: interrupted, reject } = Promise.withResolvers<never>();
+  const onAbort = () => reject(signal?.reason);
+  writer.closed.then(() => reject(new TypeError("The destination is closed")), reject);
   signal?.addEventListener("abort", onAbort);
   const copied = (async () => {
     for (;;) {

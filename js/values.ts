@@ -55,7 +55,7 @@ export class JsonWriter extends Bytes {
       this.list(value);
     } else if (value instanceof Uint8Array) {
       this.typed('{"B":');
-      this.ascii(`"${base64(value)}"`);
+      this.ascii(`"${value.toBase64()}"`);
     } else if (value instanceof Set) {
       this.set(value);
     } else {
@@ -136,7 +136,7 @@ export class JsonWriter extends Bytes {
         typeof member === "number" || typeof member === "bigint" || member instanceof ExactNumber;
       const isBinary = member instanceof Uint8Array;
       types.add(isNumber ? "N" : isBinary ? "B" : typeof member === "string" ? "S" : "");
-      texts.add(isNumber ? this.decimal(member) : isBinary ? base64(member) : (member as string));
+      texts.add(isNumber ? this.decimal(member) : isBinary ? member.toBase64() : (member as string));
     }
     const [type] = types;
     if (type === undefined) this.refuse("is an empty Set, which DynamoDB does not allow: use an array");
@@ -184,12 +184,4 @@ function plainDecimal(value: number): string {
     (value < 0 ? "-" : "") +
     (shift < 0 ? `0.${"0".repeat(-shift - 1)}${digits}` : digits.padEnd(shift + 1, "0"))
   );
-}
-
-function base64(bytes: Uint8Array): string {
-  let chars = "";
-  // In parts, since each byte is an argument.
-  for (let at = 0; at < bytes.length; at += 8192)
-    chars += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 8192));
-  return btoa(chars);
 }

@@ -14,8 +14,6 @@ import {
 const dynalite = createRequire(import.meta.url)("dynalite");
 const BATCH_ITEMS = 25;
 
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-
 export async function startEmbedded(port = 0) {
   const server = dynalite({ createTableMs: 0 }).listen(port, "127.0.0.1");
   await once(server, "listening");

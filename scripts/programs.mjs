@@ -46,7 +46,6 @@ export async function oldDeltalake() {
 
 export const minio = () => conda("minio", "minio-server");
 export const redis = () => conda("redis-server", "redis-server=8.8");
-export const newestNode = () => conda("node", "nodejs>=26");
 
 /**
  * @param {string} program

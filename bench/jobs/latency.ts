@@ -10,7 +10,7 @@ const SEGMENTS = 16;
 export async function latency(replay: Replay) {
   const [latencyMs, pages, rounds] = [options.latencyMs ?? 30, SEGMENTS * 4, options.rounds ?? 2];
   for (const runtime of options.runtimes) {
-    const peers = PEERS.filter((peer) => peer !== "shelf" || runtime.endsWith("node"));
+    const peers = PEERS.filter((peer) => peer !== "shelf" || runtime === "node");
     const entrants = [...peers, "segscan" as const].map((contender) => entrant(contender, "items"));
     const row = startTable(
       `Wall time in ${runtime}`,

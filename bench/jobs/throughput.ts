@@ -6,7 +6,7 @@ import { printProfiles, profiledNode } from "../profile.ts";
 import { pagesFor, type Replay, type TableSpec } from "../replay.ts";
 import { atLeast, atMost, fail, figure, formatCost, geometricMean, startTable } from "../report.ts";
 import { chromium } from "../runtimes/chromium.ts";
-import { bun, deno, newestNode, node } from "../runtimes/process.ts";
+import { bun, deno, node } from "../runtimes/process.ts";
 import type { Runtime, Session } from "../runtimes/runtime.ts";
 import { workerd } from "../runtimes/workerd.ts";
 import type { Shape } from "../shapes.ts";
@@ -36,7 +36,7 @@ interface Job {
   rounds: number;
 }
 
-export const RUNTIMES = { node: node(), "newest-node": newestNode, workerd, deno, bun, chromium };
+export const RUNTIMES = { node: node(), workerd, deno, bun, chromium };
 export const PEERS = ["sdk", "shelf", "aws4fetch", "loop"] as const;
 const structured = (shape: Shape) => shape !== "text";
 
@@ -170,7 +170,7 @@ export async function throughput(replay: Replay, name: keyof typeof JOBS) {
   for (const runtime of options.runtimes) {
     const entrants = job.entrants.filter(
       ({ contender }) =>
-        options.contenders.includes(contender) && (contender !== "shelf" || runtime.endsWith("node")),
+        options.contenders.includes(contender) && (contender !== "shelf" || runtime === "node"),
     );
     if (entrants.length === 0) continue;
     const row = startTable(

@@ -15,7 +15,7 @@ export async function wholeProcess(
   runtime: ProgramName,
   argsFor: (target: Target) => Promise<string[]> | string[],
 ): Promise<Session> {
-  const [program, ...flags] = await PROGRAMS[runtime](true);
+  const [program, ...flags] = PROGRAMS[runtime](true);
   const host = await compile("hosts/usage");
   let peak = Number.NaN;
   return {

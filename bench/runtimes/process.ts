@@ -2,7 +2,6 @@ import { execFile, spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import { newestNode as newestNodePath } from "../../scripts/programs.mjs";
 import { BENCH, compile } from "../bundle.ts";
 import { peakOf } from "./peak.ts";
 import type { Runtime, Session } from "./runtime.ts";
@@ -29,12 +28,12 @@ export function processSession(command: string, args: string[]): Session {
   };
 }
 
-type Program = (isCommand?: boolean) => Promise<[path: string, ...flags: string[]]>;
+type Program = (isCommand?: boolean) => [path: string, ...flags: string[]];
 
 const processRuntime =
   (program: Program): Runtime =>
   async (module, name) => {
-    const [command, ...flags] = await program();
+    const [command, ...flags] = program();
     const args = [...flags, await compile("hosts/repeat"), await compile(`contenders/${module}`), name];
     return processSession(command, args);
   };
@@ -43,28 +42,26 @@ const installed = (name: string) => join(BENCH, "../node_modules/.bin", name);
 const DENO_FLAGS = ["run", "--no-lock", "--allow-read", "--allow-env", "--allow-sys"];
 
 export const PROGRAMS = {
-  node: async () => [process.execPath],
-  "newest-node": async () => [await newestNodePath()],
+  node: () => [process.execPath],
   // The command line locks its output with a local socket, whose name is random.
-  deno: async (isCommand) => [
+  deno: (isCommand) => [
     installed("deno"),
     ...DENO_FLAGS,
     ...(isCommand ? ["--allow-net", "--allow-write"] : ["--allow-net=127.0.0.1"]),
   ],
-  bun: async () => [installed("bun"), "--no-install"],
+  bun: () => [installed("bun"), "--no-install"],
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof PROGRAMS;
 export const isProgram = (runtime: string): runtime is ProgramName => Object.hasOwn(PROGRAMS, runtime);
 
-export const node = (...flags: string[]) => processRuntime(async () => [process.execPath, ...flags]);
-export const newestNode = processRuntime(PROGRAMS["newest-node"]);
+export const node = (...flags: string[]) => processRuntime(() => [process.execPath, ...flags]);
 export const deno = processRuntime(PROGRAMS.deno);
 export const bun = processRuntime(PROGRAMS.bun);
 
 /** Runs it to its end, and parses what it printed. */
 export async function runProgram<T>(runtime: ProgramName, ...args: string[]) {
-  const [program, ...flags] = await PROGRAMS[runtime](false);
+  const [program, ...flags] = PROGRAMS[runtime](false);
   const startedAt = Date.now();
   const { stdout } = await promisify(execFile)(program, [...flags, ...args]);
   return { ...(JSON.parse(stdout) as T), startedAt };

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { Miniflare, type SharedOptions, type WorkerOptions } from "miniflare";
+import type { V4SharedOptions, V4WorkerOptions } from "miniflare";
+import { localWorkerd } from "../../scripts/miniflare.mjs";
 import { bundle, OUT, WORKERD } from "../bundle.ts";
 import type { Target } from "../protocol.ts";
 import { inspect, WATCH_WASM } from "./inspector.ts";
@@ -60,17 +61,14 @@ async function start(module: string, name: string, isInspected: boolean) {
   };
 }
 
-type Settings = SharedOptions & Pick<WorkerOptions, "bindings" | "r2Buckets" | "durableObjects">;
+type Settings = V4SharedOptions & Pick<V4WorkerOptions, "bindings" | "r2Buckets" | "durableObjects">;
 
 /** `source` is the Worker's module. */
 export async function startWorkerd(source: string, settings: Settings) {
   const alias = { "csv-stringify/sync": "csv-stringify/browser/esm/sync" };
   const files = await bundle(source, { ...WORKERD, alias, external: ["cloudflare:*"] });
   const [others, started] = [workerdPids(), performance.now()];
-  const miniflare = new Miniflare({
-    cf: false,
-    host: "127.0.0.1",
-    compatibilityDate: "2026-04-01",
+  const miniflare = localWorkerd({
     ...settings,
     modulesRoot: OUT,
     modules: files.map(({ path, contents, text }) =>

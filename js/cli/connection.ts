@@ -72,7 +72,6 @@ async function loadProfile(name: string | undefined, service: Service): Promise<
 
 /** Asks once right away, so that a prompt or a failure comes before any output. */
 async function signIn(profile: string | undefined, region: string): Promise<CredentialsProvider> {
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const { defaultProvider } = await import("@aws-sdk/credential-provider-node");
   const ignore = () => {};
   const provider = defaultProvider({

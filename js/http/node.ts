@@ -19,10 +19,7 @@ export const exchange: typeof overFetch = (fetch, url, init, limit, pool) => {
 /** Otherwise requests are meant to take its way: it is another runtime's, or has a proxy, a mock or TLS settings. */
 export function isFetchPlain(): boolean {
   if (!String(globalThis.fetch).includes("internal/deps/undici")) return false;
-  const [newer, older] = [2, 1].map((version) =>
-    Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`)),
-  );
-  const dispatcher = newer ?? older;
+  const dispatcher = Reflect.get(globalThis, Symbol.for("undici.globalDispatcher.2"));
   if (!dispatcher) return true;
   const options = Object.getOwnPropertySymbols(dispatcher).find(
     ({ description }) => description === "options",
@@ -46,14 +43,7 @@ async function send(url: string, init: Init, limit: Limit): Promise<Reply> {
   return reply;
 }
 
-/** From Node 22 on, importing `node:http` loads all of `fetch` as well. Before 20.16 and 22.3 there is no other way. */
-async function clientFor(protocol: string) {
-  if (protocol === "https:")
-    return process.getBuiltinModule?.("node:https") ?? (await import("node:https")).default;
-  return process.getBuiltinModule?.("node:http") ?? (await import("node:http")).default;
-}
-
-async function request({ protocol, host, hostname, port, pathname, search }: URL, init: Init, limit: Limit) {
+function request({ protocol, host, hostname, port, pathname, search }: URL, init: Init, limit: Limit) {
   const [{ method, signal }, body] = [init, init.body as string | Uint8Array | undefined];
   // A list of headers goes out as it is, which costs less than an object.
   const headers = ["host", host];
@@ -67,7 +57,9 @@ async function request({ protocol, host, hostname, port, pathname, search }: URL
     path,
     headers: headers as never,
   };
-  const client = await clientFor(protocol);
+  // Importing `node:http` would load all of `fetch` as well.
+  const client =
+    protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
 
   return new Promise<{ message: IncomingMessage; parts: Buffer[] }>((resolve, reject) => {
     signal.throwIfAborted();

@@ -152,7 +152,7 @@ impl Renderer for Objects {
     fn finish(mut self: Box<Self>) -> Vec<u8> {
         self.strings.drop_comma();
         self.strings.put(b"]");
-        // Node 20 and workerd decode UTF-8 slowly once it holds anything but ASCII.
+        // Node and workerd decode UTF-8 slowly once it holds anything but ASCII.
         if !simd::is_ascii(self.strings.as_slice()) {
             self.strings = to_utf16(&mut self.strings);
         }

@@ -108,7 +108,8 @@ impl<R> Scheduler<R> {
             while !is_wanted(&queue.peek()?.read) {
                 queue.pop();
             }
-            Some((queue.peek()?.order, index)).filter(|_| is_open(index))
+            let order = queue.peek()?.order;
+            is_open(index).then_some((order, index))
         });
         heads.max().map(|(Reverse((row, _)), queue)| (queue, row))
     }

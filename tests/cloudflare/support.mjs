@@ -29,9 +29,8 @@ export async function startExporter(t, connection, { disk = scratch(), ...variab
   const worker = await startFile(t, "platform.mjs", {
     compatibilityFlags: ["nodejs_als"],
     durableObjects,
-    durableObjectsPersist: join(disk, "objects"),
     r2Buckets: ["SEGSCAN_BUCKET"],
-    r2Persist: join(disk, "r2"),
+    resourcePersistencePath: disk,
     bindings: { ...variablesFor(connection, "Orders,Absent"), ...variables },
   });
   const url = await worker.miniflare.unsafeGetDirectURL();

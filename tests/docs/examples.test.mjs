@@ -14,9 +14,9 @@ import { test } from "node:test";
 import { paginateScan } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { parse } from "csv-parse/sync";
-import { Miniflare } from "miniflare";
 import { unstable_getMiniflareWorkerOptions } from "wrangler";
 import { startEmbedded } from "../../scripts/embedded.mjs";
+import { localWorkerd } from "../../scripts/miniflare.mjs";
 import { lacks, python } from "../../scripts/programs.mjs";
 import { bundleWithWrangler } from "../packaging/platforms.mjs";
 import { startMinio } from "../support/minio.mjs";
@@ -76,13 +76,11 @@ function workplace(dynamo, minio) {
 async function deploy(t, name, bindings) {
   const folder = join(examples, name);
   const { workerOptions } = unstable_getMiniflareWorkerOptions(join(folder, "wrangler.toml"));
-  const miniflare = new Miniflare({
+  const miniflare = localWorkerd({
     ...workerOptions,
     ...(await bundleWithWrangler(folder)),
     bindings: { ...workerOptions.bindings, ...bindings },
-    cf: false,
-    host: "127.0.0.1",
-    handleRuntimeStdio: (...streams) => streams.map((stream) => stream.resume()),
+    handleStructuredLogs() {},
   });
   t.after(() => miniflare.dispose());
   return { miniflare, bucket: await miniflare.getR2Bucket("LAKE") };

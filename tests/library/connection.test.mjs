@@ -8,7 +8,6 @@ import { scan, scanSegment } from "segscan";
 import { credentials, failure, numbered, table } from "../support/mock.mjs";
 import { answering, coded, input, ns, range, readerOf, rejection, serve } from "../support/reading.mjs";
 
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 const pages = table(numbered(160), 5);
 const withToken = (sessionToken, more) => ({ ...credentials, sessionToken, ...more });
 const tokenOf = ({ headers }) => headers["x-amz-security-token"];

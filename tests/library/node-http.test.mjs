@@ -17,9 +17,7 @@ test("a dispatcher with settings of its own gets the requests", async (t) => {
   await (await fetch("data:,")).text();
   assert.equal(await usesFetch(), false);
 
-  const key = [2, 1]
-    .map((version) => Symbol.for(`undici.globalDispatcher.${version}`))
-    .find((key) => key in globalThis);
+  const key = Symbol.for("undici.globalDispatcher.2");
   const plain = globalThis[key];
   t.after(() => Object.assign(globalThis, { [key]: plain }));
   class ProxyAgent extends plain.constructor {}
@@ -36,15 +34,11 @@ test("a small reply that inflates past any page's size is refused at once", asyn
   assert.equal(bomb.requests.length, 1);
 });
 
-test("each protocol gets its own client, also where Node has no getBuiltinModule", async (t) => {
-  const { getBuiltinModule } = process;
-  t.after(() => Object.assign(process, { getBuiltinModule }));
-  for (process.getBuiltinModule of [getBuiltinModule, undefined]) {
-    const mock = await serve(t, () => EMPTY);
-    assert.deepEqual(await mock.scan({ segments: 1 }).toArray(), []);
-    const endpoint = mock.connection.endpoint.replace("http:", "https:");
-    const secure = mock.scan({ segments: 1, endpoint, retry: { attempts: 1 } });
-    await assert.rejects(secure.toArray(), coded("NetworkError", /SSL/));
-    assert.equal(mock.requests.length, 1);
-  }
+test("each protocol gets its own client", async (t) => {
+  const mock = await serve(t, () => EMPTY);
+  assert.deepEqual(await mock.scan({ segments: 1 }).toArray(), []);
+  const endpoint = mock.connection.endpoint.replace("http:", "https:");
+  const secure = mock.scan({ segments: 1, endpoint, retry: { attempts: 1 } });
+  await assert.rejects(secure.toArray(), coded("NetworkError", /SSL/));
+  assert.equal(mock.requests.length, 1);
 });

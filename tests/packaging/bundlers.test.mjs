@@ -57,7 +57,7 @@ test("edge-runtime, which may not compile bytes", async () => {
 for (const [format, file] of Object.entries({ esm: "index.mjs", cjs: "index.cjs" })) {
   test(`esbuild, as one ${format} file for Lambda`, async () => {
     const out = join(outputFolder(), file);
-    const flags = ["--bundle", "--minify", "--platform=node", "--target=node20", `--format=${format}`];
+    const flags = ["--bundle", "--minify", "--platform=node", "--target=node26", `--format=${format}`];
     const { stderr } = await run("esbuild", command, ...flags, `--outfile=${out}`, "--log-level=warning");
     assert.equal(stderr, "");
     assertWhole((await run(process.execPath, out)).stdout);

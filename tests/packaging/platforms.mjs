@@ -6,11 +6,9 @@ import { extname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { EdgeRuntime } from "edge-runtime";
 import { build } from "esbuild";
-import { Miniflare } from "miniflare";
+import { compatibilityDate, localWorkerd } from "../../scripts/miniflare.mjs";
 import { startServer } from "../support/mock.mjs";
 import { exec, scratch } from "../support/packed.mjs";
-
-const compatibilityDate = "2026-04-01";
 
 /** Gives the modules that `wrangler deploy` would upload from `cwd`, by its wrangler.toml or else from `entry`. */
 export async function bundleWithWrangler(cwd, entry) {
@@ -27,13 +25,10 @@ export async function bundleWithWrangler(cwd, entry) {
 
 /** Serves until the test `t` ends, and gives the URL. */
 export async function startWorkerd(t, options) {
-  const miniflare = new Miniflare({
-    cf: false,
-    host: "127.0.0.1",
-    compatibilityDate,
+  const miniflare = localWorkerd({
     // Miniflare's own entry hides disconnects from the Worker.
     unsafeDirectSockets: [{ host: "127.0.0.1" }],
-    handleRuntimeStdio: (...streams) => streams.map((stream) => stream.resume()),
+    handleStructuredLogs() {},
     ...options,
   });
   t.after(() => miniflare.dispose());

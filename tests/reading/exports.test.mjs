@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { Miniflare } from "miniflare";
 import { readBackup } from "segscan/backup";
+import { localWorkerd } from "../../scripts/miniflare.mjs";
 import { lacks } from "../../scripts/programs.mjs";
 import { startMinio } from "../support/minio.mjs";
 import { randomItem, seeded } from "../support/random.mjs";
@@ -96,9 +96,7 @@ test("an export is read in its bucket", { skip: lacks.conda() }, async (t) => {
 });
 
 test("an export is read through an R2 binding", async (t) => {
-  const miniflare = new Miniflare({
-    cf: false,
-    host: "127.0.0.1",
+  const miniflare = localWorkerd({
     modules: true,
     script: "export default {}",
     r2Buckets: ["B"],

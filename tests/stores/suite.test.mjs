@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
-import { Miniflare } from "miniflare";
+import { localWorkerd } from "../../scripts/miniflare.mjs";
 import { lacks } from "../../scripts/programs.mjs";
 import { startMinio } from "../support/minio.mjs";
 import { startServer } from "../support/mock.mjs";
@@ -13,9 +13,7 @@ import { bytes, MIB, open } from "./support.mjs";
 
 const noMinio = lacks.conda();
 const server = noMinio ? undefined : await startMinio();
-const miniflare = new Miniflare({
-  cf: false,
-  host: "127.0.0.1",
+const miniflare = localWorkerd({
   modules: true,
   script: "export default {}",
   r2Buckets: ["B"],

@@ -1,7 +1,7 @@
 // Runs a project's Worker in workerd, without nodejs_compat.
 import { join } from "node:path";
 import { build } from "esbuild";
-import { Miniflare } from "miniflare";
+import { localWorkerd } from "../../scripts/miniflare.mjs";
 
 /** `source` is the Worker's module, and `bindings` are options of Miniflare. `logged` collects what workerd prints, such as uncaught errors. */
 export async function startWorker({ dir, write }, source, bindings = {}) {
@@ -19,10 +19,7 @@ export async function startWorker({ dir, write }, source, bindings = {}) {
     outputFiles.filter(({ path }) => path.endsWith(end)),
   );
   const logged = [];
-  const miniflare = new Miniflare({
-    cf: false,
-    host: "127.0.0.1",
-    compatibilityDate: "2026-04-01",
+  const miniflare = localWorkerd({
     modulesRoot: join(dir, "out"),
     modules: [
       { type: "ESModule", path: script.path, contents: script.text },
@@ -35,9 +32,7 @@ export async function startWorker({ dir, write }, source, bindings = {}) {
     ...bindings,
     // Miniflare's own proxy would hide from the Worker that a client has left.
     unsafeDirectSockets: [{ host: "127.0.0.1" }],
-    handleRuntimeStdio(...streams) {
-      for (const stream of streams) stream.on("data", (chunk) => logged.push(String(chunk)));
-    },
+    handleStructuredLogs: ({ message }) => logged.push(message),
   });
   const url = await miniflare.unsafeGetDirectURL();
   return {

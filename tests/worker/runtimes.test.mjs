@@ -68,8 +68,9 @@ const servers = {
   async "Hono in workerd, which is not told of disconnects"(t, env) {
     const source = `
       import { Hono } from "hono";
+      import { mount } from "hono/mount";
       import { createHandler, optionsFromEnv } from "segscan/worker";
-      export default new Hono().mount("/export", (request, env) => createHandler(optionsFromEnv(env))(request));`;
+      export default new Hono().all("/export/*", mount((request, env) => createHandler(optionsFromEnv(env))(request)));`;
     return `${await inWorkerd(t, env, source)}/export`;
   },
   "Deno with only network permission"(t, env) {
@@ -83,7 +84,8 @@ const servers = {
       t,
       env,
       `import { Hono } from "hono";
-       const { fetch } = new Hono().use((c, next) => next().then(() => c.header("x-app", "1"))).mount("/", handler);`,
+       import { mount } from "hono/mount";
+       const { fetch } = new Hono().use((c, next) => next().then(() => c.header("x-app", "1"))).all("/*", mount(handler));`,
     ),
   async "edge-runtime"(t, env) {
     const listen = `addEventListener("fetch", (event) => event.respondWith(handler(event.request)));`;

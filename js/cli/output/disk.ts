@@ -4,7 +4,7 @@ import { link, lstat, open, rename, rm, stat } from "node:fs/promises";
 import { unlessMissing } from "../../disk.ts";
 
 export function statIfThere(path: string, { followLinks = true } = {}): Promise<BigIntStats | undefined> {
-  return unlessMissing((followLinks ? stat : lstat)(path, { bigint: true }));
+  return unlessMissing(followLinks ? stat(path, { bigint: true }) : lstat(path, { bigint: true }));
 }
 
 export const remove = (path: string) => rm(path, { force: true });

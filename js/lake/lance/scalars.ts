@@ -21,7 +21,7 @@ export const NUMBERS = {
   uint16: { width: 2, read: (view, at) => view.getUint16(at, true), Vector: Uint16Array },
   uint32: { width: 4, read: (view, at) => view.getUint32(at, true), Vector: Uint32Array },
   uint64: { width: 8, read: uint64, Vector: BigUint64Array },
-  float16: { width: 2, read: float16 },
+  float16: { width: 2, read: (view, at) => view.getFloat16(at, true) },
   float32: { width: 4, read: (view, at) => view.getFloat32(at, true), Vector: Float32Array },
   float64: { width: 8, read: (view, at) => view.getFloat64(at, true), Vector: Float64Array },
 } satisfies Record<string, NumberType>;
@@ -36,14 +36,6 @@ function int64(view: DataView, at: number): number | bigint {
 function uint64(view: DataView, at: number): number | bigint {
   const near = view.getUint32(at + 4, true) * 2 ** 32 + view.getUint32(at, true);
   return Number.isSafeInteger(near) ? near : view.getBigUint64(at, true);
-}
-
-/** Node 20 has no `getFloat16`. */
-function float16(view: DataView, at: number): number {
-  const bits = view.getUint16(at, true);
-  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
-  if (exponent === 31) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY;
-  return sign * (exponent ? fraction + 1024 : 2 * fraction) * 2 ** (exponent - 25);
 }
 
 /** Gives what a DynamoDB number of the same value would. */

@@ -78,7 +78,7 @@ impl Merge {
                 None => self.pass(segment, last_key, scanned, 1),
             };
         }
-        let rendered = Some(rendered).filter(|_| job.renders && skipped == 0);
+        let rendered = (job.renders && skipped == 0).then_some(rendered);
         let may_divide = self.output.format == Format::Items || self.limits.stop_after.items.is_some();
         let items = if rendered.is_none() || may_divide { items } else { Items::default() };
         // Never zero, so that a page of mere counts still counts as held.

@@ -77,7 +77,8 @@ impl Constant {
 /// Their number, their sizes, and then the buffers.
 fn arrow_buffers(mut source: &[u8]) -> Result<Vec<&[u8]>> {
     let count = take_number(&mut source, 4)?;
-    take(&mut source, count * 4)?.chunks_exact(4).map(|size| take(&mut source, little_endian(size))).collect()
+    let (sizes, _) = take(&mut source, count * 4)?.as_chunks::<4>();
+    sizes.iter().map(|size| take(&mut source, little_endian(size))).collect()
 }
 
 /// From the buffers of an Arrow array of one value.
