@@ -47,7 +47,10 @@ export async function startServer(t, listener) {
 export async function startMock(t, handler) {
   const mock = { requests: [], inFlight: 0 };
   const endpoint = await startServer(t, async (message, response) => {
-    const input = JSON.parse(Buffer.concat(await message.toArray()).toString() || "{}");
+    // A cancelled scan may hang up before its request is read.
+    const parts = await message.toArray().catch(() => undefined);
+    if (!parts) return;
+    const input = JSON.parse(Buffer.concat(parts).toString() || "{}");
     const operation = message.headers["x-amz-target"]?.split(".")[1];
     const request = { input, operation, headers: message.headers, index: mock.requests.length, response };
     mock.requests.push(request);
