@@ -10,7 +10,7 @@ import type { Session } from "./runtime.ts";
 
 const PEAK_EVERY_MS = 20;
 
-/** Each run is a whole process, whose stdout is the null device. Its stderr must say "N items". */
+/** Each run is a whole process, which must say "N items". Its stdout is the null device, unless it says so there. */
 export async function wholeProcess(
   runtime: ProgramName,
   argsFor: (target: Target) => Promise<string[]> | string[],
@@ -21,14 +21,18 @@ export async function wholeProcess(
   return {
     async run(target) {
       const args = [...flags, host, ...(await argsFor(target))];
-      const child = spawn(program, args, { stdio: ["ignore", "ignore", "pipe"] });
+      const child = spawn(program, args, {
+        stdio: ["ignore", args.includes("verify") ? "pipe" : "ignore", "pipe"],
+      });
       const watch = setInterval(() => {
         peak = peakOf(child.pid) || peak;
       }, PEAK_EVERY_MS).unref();
-      const [[code], errors] = await Promise.all([once(child, "close"), text(child.stderr)]);
+      const outputs = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : ""));
+      const [[code], ...texts] = await Promise.all([once(child, "close"), ...outputs]);
       clearInterval(watch);
-      const [, items, cpuMs] = /([\d,]+) items?\b.*CPU (\S+)/s.exec(errors) ?? [];
-      if (code !== 0 || !items) throw new Error(errors);
+      const said = texts.join("");
+      const [, items, cpuMs] = /([\d,]+) items?\b.*CPU (\S+)/s.exec(said) ?? [];
+      if (code !== 0 || !items) throw new Error(said);
       return { items: Number(items.replaceAll(",", "")), cpuMs: Number(cpuMs) };
     },
     peak: async () => peak,
