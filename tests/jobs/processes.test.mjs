@@ -66,11 +66,13 @@ test("handlers lose no item", { skip }, async (t) => {
 });
 
 const READ = `
-import json, sys
+import json, os, sys
 from deltalake import DeltaTable
 table = DeltaTable(sys.argv[1], storage_options=json.loads(sys.argv[2]))
 numbers = [int(n) for n in table.to_pyarrow_table().column("n").to_pylist()]
-print(json.dumps({"version": table.version(), "numbers": numbers}), flush=True)`;
+print(json.dumps({"version": table.version(), "numbers": numbers}), flush=True)
+# pyarrow's threads can abort the interpreter as it shuts down.
+os._exit(0)`;
 
 test("the Delta table holds each item once", { skip: skip || lacks.python() || lacks.conda() }, async (t) => {
   const minio = await startMinio();
