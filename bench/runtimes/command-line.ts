@@ -10,7 +10,7 @@ import type { Session } from "./runtime.ts";
 
 const PEAK_EVERY_MS = 20;
 
-/** Each run is a whole process, which must say "N items". Its stdout is the null device, unless it says so there. */
+/** Each run is a whole process, which must say "N items". Only `verify` does so on stdout, which is otherwise discarded. */
 export async function wholeProcess(
   runtime: ProgramName,
   argsFor: (target: Target) => Promise<string[]> | string[],
