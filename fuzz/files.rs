@@ -7,10 +7,11 @@ use memchr::memmem;
 use segscan::error::{Error, Result};
 use segscan::item::Numbers;
 use segscan::scan::{Format, StopAfter, Wanted};
-use segscan_backup::manifest::md5;
+use segscan_backup::manifest::{DYNAMODB_JSON, FILES, INCREMENTAL, SUMMARY, md5};
 use segscan_backup::read::{self, Backup, Source};
 use segscan_store::{Folder, MemoryStore, When};
-use segscan_stored::{Files, Opening, Reader, Settings};
+use segscan_stored::{Changes, Files, Opening, Reader, Settings};
+use serde_json::json;
 use std::rc::Rc;
 
 const MARK: &[u8] = b"\n==== ";
@@ -28,6 +29,23 @@ pub fn from_cursor(cursor: &str) {
 
 pub fn backup(bytes: &[u8]) {
     read_backup(unpack(bytes), None);
+}
+
+/// The one data file of an incremental export.
+pub fn changes(bytes: &[u8]) {
+    let count = bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).count();
+    let files = json!({ "itemCount": count, "md5Checksum": md5(bytes), "dataFileS3Key": "changes.json" });
+    let summary = json!({
+        "itemCount": count,
+        "manifestFilesS3Key": FILES,
+        "outputFormat": DYNAMODB_JSON,
+        "exportType": INCREMENTAL,
+    });
+    let (folder, files, summary) = (empty_folder(), files.to_string(), summary.to_string());
+    for (name, bytes) in [("changes.json", bytes), (FILES, files.as_bytes()), (SUMMARY, summary.as_bytes())] {
+        block_on(folder.put(name, bytes, When::Always)).unwrap();
+    }
+    read_backup(folder, None);
 }
 
 pub fn delta(bytes: &[u8]) {
@@ -97,7 +115,8 @@ fn read_all(
         }
         Ok(())
     };
-    if reader.begin(Wanted { format: Format::Typed, mapped: false, csv: None }, None).is_ok() {
+    if reader.begin(Wanted { format: Format::Typed, mapped: false, csv: None }, Some(Changes::Writes)).is_ok()
+    {
         block_on(join(reader.run(), async {
             _ = consume().await;
             reader.stop();

@@ -15,6 +15,7 @@ pub fn target(name: &str) -> fn(&[u8]) {
         "template" => templates::template,
         "lines" => files::lines,
         "backup" => files::backup,
+        "changes" => files::changes,
         "delta" => files::delta,
         "lance" => files::lance,
         "parquet" => files::parquet,

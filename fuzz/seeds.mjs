@@ -12,6 +12,8 @@ import { addTable } from "../tests/simulation/data.mjs";
 import { Dynamo } from "../tests/simulation/dynamo.mjs";
 
 const ION = '$ion_1_0 {Item:{pk:"a",n:12.5d1,b:{{AP8=}},s:$dynamodb_SS::["x"],l:[null,true,{m:1.}]}}\n';
+const CHANGE =
+  '{"Metadata":{"WriteTimestampMicros":{"N":"1"}},"Keys":{"pk":{"S":"a"}},"OldImage":{"n":{"NS":["1.5"]}}';
 const TEMPLATES = ["USER#{a}", "{{{m.b}}}", '{["x.y"]}-{l[0]}', '{ m.["b"] }{l.n}'];
 
 /** As `files.rs` unpacks it. */
@@ -53,6 +55,7 @@ export async function makeSeeds(scratch) {
   const seeds = {
     lines: [typed, gzipSync(typed), ION],
     backup: [pack(folder)],
+    changes: [`${CHANGE}}\n${CHANGE},"NewImage":{"l":{"L":[{"M":{"b":{"B":"AP8="}}}]}}}\n`],
     delta: [],
     lance: [],
     parquet: [],
